@@ -1,0 +1,60 @@
+use crate::{Error, Mask, Model, Policy, QValues, network::Inference, table::TableAgent};
+
+/// Bytes at a multiple of 4, for a policy or its RAM.
+#[derive(Clone, Copy, Debug)]
+#[repr(C, align(4))]
+pub struct Aligned<Bytes>(pub Bytes);
+
+/// A policy with the RAM to run it, whichever model it holds.
+#[derive(Debug)]
+#[allow(clippy::large_enum_variant, reason = "there is no heap to box it on")]
+pub enum Agent<'a> {
+    /// Runs a network, in place in flash.
+    Network(Inference<'a>),
+    /// Acts on a copy of a table, and can go on learning it.
+    Table(TableAgent<'a>),
+}
+
+impl<'a> Agent<'a> {
+    /// Starts `policy` in `ram`, which has at least [`Policy::ram_bytes`] bytes and is aligned to
+    /// 4, and runs the file's known-answer test.
+    pub fn new(policy: &Policy<'a>, ram: &'a mut [u8]) -> Result<Self, Error> {
+        let (needed, given) = (policy.ram_bytes(), ram.len());
+        let ram = ram.get_mut(..needed).ok_or(Error::RamTooSmall { needed, given })?;
+        let agent = match policy.model() {
+            _ if ram.as_ptr().addr() % 4 != 0 => None,
+            Model::Network(network) => Inference::new(network, ram).map(Self::Network),
+            Model::Table(table) => TableAgent::new(table, policy.body().discount, ram).map(Self::Table),
+        };
+        let mut agent = agent.ok_or(Error::Misaligned)?;
+        for (observation, digest) in policy.known_answers() {
+            if agent.q_values(observation).map(|values| values.digest()) != Ok(digest) {
+                return Err(Error::WrongAnswer);
+            }
+        }
+        Ok(agent)
+    }
+
+    /// The value of each action for a raw observation. An input beyond the trained range
+    /// saturates; NaN, or a choice outside its values, is an error.
+    #[inline]
+    pub fn q_values(&mut self, observation: &[f32]) -> Result<QValues<'_>, Error> {
+        match self {
+            Self::Network(inference) => Ok(inference.quantize(observation)?.q_values()),
+            Self::Table(table) => table.q_values(table.bins().state(observation)?),
+        }
+    }
+
+    /// The index of the greedy action for a raw observation.
+    pub fn act(&mut self, observation: &[f32], mask: Mask<'_>) -> Result<usize, Error> {
+        self.q_values(observation)?.best(mask)
+    }
+
+    /// The table, to explore and learn with.
+    pub fn table(&mut self) -> Result<&mut TableAgent<'a>, Error> {
+        match self {
+            Self::Network(_) => Err(Error::NotATable),
+            Self::Table(table) => Ok(table),
+        }
+    }
+}

@@ -1,0 +1,100 @@
+use core::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// Why a policy, an observation or a message was refused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the `Display` text below documents each variant")]
+pub enum Error {
+    WrongMagic,
+    Truncated { needed: usize, found: usize },
+    Damaged,
+    UnknownVersion { found: u32, supported: u32 },
+    Malformed(Part),
+    Misaligned,
+    WrongFingerprint { expected: u32, found: u32 },
+    RamTooSmall { needed: usize, given: usize },
+    WrongAnswer,
+    InputCount { needed: usize, given: usize },
+    NotANumber { input: usize },
+    UnknownChoice { input: usize },
+    UnknownState,
+    MaskLength { needed: usize, given: usize },
+    AllMasked,
+    RewardNotFinite,
+    NoPendingAction,
+    NotATable,
+    BadFrame,
+    FrameTooLong,
+    WrongTask,
+}
+
+/// The part of a policy that breaks the rules of the format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub enum Part {
+    /// The postcard encoding, or the length of the data section.
+    Body,
+    /// The inputs, their scaling or their bins.
+    Inputs,
+    /// The actions or their names.
+    Actions,
+    /// A layer's shape, shift or limit.
+    Layers,
+    /// Weights and biases whose sum could leave the accumulator's range.
+    Accumulators,
+    /// The table's size, scale or values.
+    Table,
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::WrongMagic => f.write_str("it does not start with fieldq's header for this kind of file"),
+            Self::Truncated { needed, found } => {
+                write!(f, "the file is cut short: it has {found} of {needed} bytes")
+            }
+            Self::Damaged => f.write_str("the file is damaged: its CRC does not match"),
+            Self::UnknownVersion { found, supported } => write!(
+                f,
+                "the file has format version {found} and this build reads version {supported}; use a newer fieldq"
+            ),
+            Self::Malformed(part) => write!(f, "the policy breaks the format's rules for: {part:?}"),
+            Self::Misaligned => f.write_str("the policy and its RAM must start at a multiple of 4 bytes"),
+            Self::WrongFingerprint { expected, found } => write!(
+                f,
+                "the policy was made for other inputs or actions: fingerprint {found:#010x}, expected {expected:#010x}"
+            ),
+            Self::RamTooSmall { needed, given } => {
+                write!(f, "the policy needs {needed} bytes of RAM and has {given}")
+            }
+            Self::WrongAnswer => f.write_str("the policy failed its known-answer test"),
+            Self::InputCount { needed, given } => {
+                write!(f, "the policy takes {needed} inputs and got {given}")
+            }
+            Self::NotANumber { input } => write!(f, "input {input} is NaN"),
+            Self::UnknownChoice { input } => write!(f, "input {input} is none of its allowed values"),
+            Self::UnknownState => f.write_str("the state is outside the table"),
+            Self::MaskLength { needed, given } => {
+                write!(f, "the action mask has {given} entries for {needed} actions")
+            }
+            Self::AllMasked => f.write_str("the action mask allows no action"),
+            Self::RewardNotFinite => f.write_str("the reward is NaN or infinite"),
+            Self::NoPendingAction => f.write_str("a reward came with no action waiting for it"),
+            Self::NotATable => f.write_str("the policy is a network, and only tables learn on the board"),
+            Self::BadFrame => f.write_str("a link frame arrived damaged"),
+            Self::FrameTooLong => f.write_str("a link frame is longer than its buffer"),
+            Self::WrongTask => f.write_str("the board has no such task with the policy's inputs and actions"),
+        }
+    }
+}
+
+impl core::error::Error for Error {}
+
+/// Turns a broken format rule into its error.
+pub(crate) fn require(rule: bool, part: Part) -> Result<(), Error> {
+    if rule { Ok(()) } else { Err(Error::Malformed(part)) }
+}

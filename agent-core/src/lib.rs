@@ -1,0 +1,43 @@
+//! Value-based reinforcement learning for microcontrollers: Q-tables that learn on the board,
+//! and int8 dueling networks. There is no heap, and nothing here panics.
+//!
+//! [`Policy::load`] checks a policy file once, in place. An [`Agent`] joins it with RAM that the
+//! caller owns, and turns raw observations into actions.
+//!
+//! ```
+//! use agent_core::{Agent, Aligned, Error, Mask, Policy};
+//!
+//! fn decide(slot: &[u8], sensors: &[f32]) -> Result<usize, Error> {
+//!     let mut ram = Aligned([0; 512]);
+//!     let policy = Policy::load(slot)?;
+//!     let mut agent = Agent::new(&policy, &mut ram.0)?;
+//!     agent.act(sensors, Mask::ALL)
+//! }
+//!
+//! let erased_flash = Aligned([0xff; 64]);
+//! assert_eq!(decide(&erased_flash.0, &[0.5]), Err(Error::WrongMagic));
+//! ```
+#![no_std]
+
+mod agent;
+mod error;
+mod float;
+pub mod format;
+mod fraction;
+pub mod limits;
+pub mod link;
+mod mask;
+pub mod network;
+mod policy;
+mod q_values;
+pub mod table;
+
+pub use agent::{Agent, Aligned};
+pub use error::{Error, Part};
+pub use fraction::Fraction;
+pub use mask::Mask;
+pub use policy::{Model, Policy};
+pub use q_values::QValues;
+
+/// The random generator of agents and simulators: 16 bytes of state, and only 32-bit operations.
+pub type Random = rand_xoshiro::Xoshiro128PlusPlus;

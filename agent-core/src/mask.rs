@@ -1,0 +1,53 @@
+use crate::Error;
+
+/// The actions that may be taken now. A masked action is never chosen, explored or bootstrapped
+/// from.
+///
+/// ```
+/// use agent_core::{Error, Mask};
+///
+/// let values = [9, 2, 5];
+/// assert_eq!(Mask::ALL.best(&values), Ok((0, 9)));
+/// assert_eq!(Mask::only(&[false, true, true]).best(&values), Ok((2, 5)));
+/// assert_eq!(Mask::only(&[false; 3]).best(&values), Err(Error::AllMasked));
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Mask<'a>(Option<&'a [bool]>);
+
+impl<'a> Mask<'a> {
+    /// Allows every action.
+    pub const ALL: Self = Self(None);
+
+    /// Allows the actions whose entry is true. There is one entry for each action.
+    pub const fn only(allowed: &'a [bool]) -> Self {
+        Self(Some(allowed))
+    }
+
+    /// The entries given to [`Mask::only`].
+    pub const fn entries(self) -> Option<&'a [bool]> {
+        self.0
+    }
+
+    /// Whether `action` may be taken.
+    #[inline]
+    pub fn allows(self, action: usize) -> bool {
+        self.0.is_none_or(|allowed| allowed.get(action) == Some(&true))
+    }
+
+    /// The first allowed action of the highest value, and that value.
+    #[inline]
+    pub fn best<T: PartialOrd + Copy>(self, values: &[T]) -> Result<(usize, T), Error> {
+        let higher = |best: (usize, T), next: (usize, T)| if next.1 > best.1 { next } else { best };
+        let actions = values.iter().copied().enumerate();
+        let best = match self.0 {
+            None => actions.reduce(higher),
+            Some(allowed) if allowed.len() == values.len() => {
+                actions.filter(|&(action, _)| self.allows(action)).reduce(higher)
+            }
+            Some(allowed) => {
+                return Err(Error::MaskLength { needed: values.len(), given: allowed.len() });
+            }
+        };
+        best.ok_or(Error::AllMasked)
+    }
+}

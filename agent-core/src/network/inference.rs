@@ -1,0 +1,132 @@
+use super::{
+    Layer, Network, Scaler,
+    kernel::{self, Term, Terms},
+};
+use crate::{Error, QValues, q_values::Values};
+
+/// A network with its scratch memory.
+#[derive(Debug)]
+pub struct Inference<'a> {
+    network: Network<'a>,
+    /// The quantized inputs, and then each layer's sums in turn.
+    sums: &'a mut [i32],
+    terms: &'a mut [Term],
+}
+
+/// An observation that has been scaled to integers and is ready to run.
+#[derive(Debug)]
+pub struct Quantized<'i, 'a>(&'i mut Inference<'a>);
+
+/// The output of a dueling network. The exporter has already centered the advantages.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Heads<'a> {
+    pub advantages: &'a [i32],
+    value: i32,
+    value_shift: u8,
+}
+
+impl Heads<'_> {
+    pub fn q_value(&self, action: usize) -> Option<i64> {
+        let advantage = *self.advantages.get(action)?;
+        Some((i64::from(self.value) << self.value_shift) + i64::from(advantage))
+    }
+}
+
+impl<'a> Inference<'a> {
+    /// `ram` is exactly [`Network::ram_bytes`] long.
+    pub(crate) fn new(network: &Network<'a>, ram: &'a mut [u8]) -> Option<Self> {
+        let (sums, terms) = ram.split_at_mut_checked(network.width() * size_of::<i32>())?;
+        let sums = bytemuck::try_cast_slice_mut(sums).ok()?;
+        let terms: &mut [Term] = bytemuck::try_cast_slice_mut(terms).ok()?;
+        (terms.len() == sums.len() + kernel::SPARE_TERMS).then(|| Self {
+            network: network.clone(),
+            sums,
+            terms,
+        })
+    }
+
+    /// Scales a raw observation to integers.
+    pub fn quantize(&mut self, observation: &[f32]) -> Result<Quantized<'_, 'a>, Error> {
+        let scalers = self.network.scalers;
+        if observation.len() != scalers.len() {
+            return Err(Error::InputCount { needed: scalers.len(), given: observation.len() });
+        }
+        let limit = self.network.layers.first().map_or(0, |layer| layer.spec.input_limit.into());
+        for (input, ((level, scaler), &value)) in
+            self.sums.iter_mut().zip(scalers).zip(observation).enumerate()
+        {
+            *level = scaler.quantize(input, value, limit)?;
+        }
+        Ok(Quantized(self))
+    }
+
+    fn run(&mut self) {
+        let mut previous: Option<&Layer<'_>> = None;
+        for layer in &self.network.layers {
+            let mut terms = Terms::new(self.terms);
+            // SAFETY: the scratch memory was sized for the widest stage. The loader matched each
+            // layer's columns to the stage before it, and `quantize` left each choice in range.
+            unsafe {
+                match previous {
+                    None => list_inputs(self.network.scalers, self.sums, layer, &mut terms),
+                    Some(previous) => {
+                        let sums = self.sums.get_unchecked(..previous.spec.rows.into());
+                        list_activations(sums, layer, &mut terms);
+                    }
+                }
+                kernel::accumulate(layer, terms, self.sums);
+            }
+            previous = Some(layer);
+        }
+    }
+}
+
+impl<'i> Quantized<'i, '_> {
+    /// Runs the network.
+    #[inline]
+    pub fn q_values(self) -> QValues<'i> {
+        self.0.run();
+        let Network { actions, value_shift, scale, .. } = self.0.network;
+        let (advantages, rest) = self.0.sums.split_at_checked(actions).unwrap_or_default();
+        let value = rest.first().copied().unwrap_or_default();
+        QValues { values: Values::Network(Heads { advantages, value, value_shift }), scale }
+    }
+}
+
+/// Lists a term for each quantized input.
+///
+/// # Safety
+/// `terms` has room for one term for each scaler.
+#[inline]
+unsafe fn list_inputs(scalers: &[Scaler], levels: &[i32], layer: &Layer<'_>, terms: &mut Terms<'_>) {
+    let stride = layer.padded_rows();
+    let mut offset = 0;
+    for (scaler, &level) in scalers.iter().zip(levels) {
+        let term = match scaler.choices {
+            0 => Term::new(level, offset),
+            _ => Term::new(layer.spec.input_limit.into(), offset + level as usize * stride),
+        };
+        // SAFETY: the caller gives room for it.
+        unsafe { terms.push(term) };
+        offset += scaler.columns() * stride;
+    }
+}
+
+/// Applies the shift, the ReLU and the limit to `sums`, and lists what is not zero.
+///
+/// # Safety
+/// `terms` has room for one term for each sum.
+// Inlined, its loop would spill registers on a Cortex-M0.
+#[inline(never)]
+unsafe fn list_activations(sums: &[i32], layer: &Layer<'_>, terms: &mut Terms<'_>) {
+    let (shift, limit) = (layer.spec.input_shift, i32::from(layer.spec.input_limit));
+    let mut offset = 0;
+    for &sum in sums {
+        let activation = sum >> shift;
+        if activation > 0 {
+            // SAFETY: the caller gives room for it.
+            unsafe { terms.push(Term::new(activation.min(limit), offset)) };
+        }
+        offset += layer.padded_rows();
+    }
+}

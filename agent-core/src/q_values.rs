@@ -1,0 +1,63 @@
+use crate::{
+    Error, Mask,
+    format::CRC,
+    network::Heads,
+    table::{Number, Q8_8, Q16_16},
+};
+
+/// The value of each action for one observation.
+#[derive(Clone, Copy, Debug)]
+pub struct QValues<'a> {
+    pub(crate) values: Values<'a>,
+    /// What one unit of the model is worth in units of reward.
+    pub(crate) scale: f32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Values<'a> {
+    Network(Heads<'a>),
+    Q16_16(&'a [Q16_16]),
+    Q8_8(&'a [Q8_8]),
+    F32(&'a [f32]),
+}
+
+impl QValues<'_> {
+    /// The first allowed action of the highest value.
+    #[inline]
+    pub fn best(&self, mask: Mask<'_>) -> Result<usize, Error> {
+        Ok(match self.values {
+            Values::Network(heads) => mask.best(heads.advantages)?.0,
+            Values::Q16_16(values) => mask.best(values)?.0,
+            Values::Q8_8(values) => mask.best(values)?.0,
+            Values::F32(values) => mask.best(values)?.0,
+        })
+    }
+
+    /// The values as the model holds them, identical on every core. An `f32` gives its bits.
+    pub fn exact(&self) -> impl Iterator<Item = i64> {
+        (0..).map_while(|action| match self.values {
+            Values::Network(heads) => heads.q_value(action),
+            Values::Q16_16(values) => values.get(action).map(|value| value.0.into()),
+            Values::Q8_8(values) => values.get(action).map(|value| value.0.into()),
+            Values::F32(values) => values.get(action).map(|value| value.to_bits().into()),
+        })
+    }
+
+    /// The values in units of reward.
+    pub fn real(&self) -> impl Iterator<Item = f64> {
+        let unscaled = (0..).map_while(|action| match self.values {
+            Values::Network(heads) => heads.q_value(action).map(|value| value as f64),
+            Values::Q16_16(values) => values.get(action).map(|value| value.to_f64()),
+            Values::Q8_8(values) => values.get(action).map(|value| value.to_f64()),
+            Values::F32(values) => values.get(action).map(|value| value.to_f64()),
+        });
+        unscaled.map(|value| value * f64::from(self.scale))
+    }
+
+    /// A CRC of the [exact](Self::exact) values, which is what a known answer stores.
+    pub fn digest(&self) -> u32 {
+        let mut digest = CRC.digest();
+        self.exact().for_each(|value| digest.update(&value.to_le_bytes()));
+        digest.finalize()
+    }
+}
