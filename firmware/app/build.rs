@@ -1,0 +1,6 @@
+//! Lets each board's `memory.x` include `fieldq.x`.
+
+fn main() {
+    println!("cargo::rerun-if-changed=fieldq.x");
+    println!("cargo::rustc-link-search={}", env!("CARGO_MANIFEST_DIR"));
+}

@@ -1,0 +1,43 @@
+//! Times the agent with the board's timer.
+
+use core::{arch::asm, hint::black_box};
+
+use agent_core::{Agent, Error, Mask, link::Cost};
+
+use crate::Board;
+
+/// The ticks around one call. Every measurement shares this code, so its own cost is constant.
+#[inline(never)]
+fn ticks_around(board: &mut impl Board, work: &mut dyn FnMut()) -> u32 {
+    let start = board.ticks();
+    black_box(work)();
+    board.ticks().wrapping_sub(start)
+}
+
+/// The ticks that `work` takes, less those of an empty call.
+fn time(board: &mut impl Board, mut work: impl FnMut()) -> u32 {
+    ticks_around(board, &mut work).saturating_sub(ticks_around(board, &mut || {}))
+}
+
+pub fn decision(board: &mut impl Board, agent: &mut Agent<'_>, observation: &[f32]) -> Result<Cost, Error> {
+    let decision = time(board, || _ = black_box(agent.act(observation, Mask::ALL)));
+    let network = match agent {
+        Agent::Network(inference) => {
+            let mut quantized = Some(inference.quantize(observation)?);
+            time(board, || _ = black_box(quantized.take().map(|inputs| inputs.q_values().best(Mask::ALL))))
+        }
+        Agent::Table(table) => {
+            let state = table.bins().state(observation)?;
+            time(board, || _ = black_box(table.q_values(state).and_then(|values| values.best(Mask::ALL))))
+        }
+    };
+    Ok(Cost { network, decision })
+}
+
+pub fn known_loop(board: &mut impl Board, turns: u32) -> Cost {
+    let turns = turns.max(1);
+    // SAFETY: the loop changes only its own register and the flags.
+    let ticks =
+        time(board, || unsafe { asm!("2: subs {0}, #1", "bne 2b", inout(reg) turns => _, options(nostack)) });
+    Cost { network: ticks, decision: ticks }
+}

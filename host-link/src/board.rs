@@ -1,0 +1,125 @@
+//! The host's end of the link protocol.
+
+use std::path::Path;
+
+use agent_core::{
+    Mask,
+    link::{self, CHUNK_VALUES, Cost, MAX_REQUEST_BYTES, PROTOCOL, Practice, Reply, Request},
+};
+use anyhow::{Context, Result, ensure};
+use bytemuck::cast_slice;
+
+use crate::{Machine, emulator::Emulator, firmware::Firmware};
+
+/// A board that is running a policy. A refusal by the board is an [`agent_core::Error`].
+pub struct Board {
+    machine: Machine,
+    firmware: Firmware,
+    emulator: Emulator,
+    log: Box<dyn FnMut(&str)>,
+    frame: Vec<u8>,
+}
+
+/// Sends a request, and takes `$value` out of the reply that matches `$reply`.
+macro_rules! ask {
+    ($board:expr, $request:expr, $reply:pat => $value:expr) => {
+        $board.ask(&$request, |reply| if let $reply = reply { Some($value) } else { None })
+    };
+}
+
+impl Board {
+    /// Boots `firmware_folder/<machine>.elf` in QEMU with `policy` in its flash. `log` gets each
+    /// line that the firmware logs.
+    pub fn emulate(
+        machine: Machine,
+        firmware_folder: &Path,
+        policy: &[u8],
+        log: impl FnMut(&str) + 'static,
+    ) -> Result<Self> {
+        let elf = firmware_folder.join(format!("{}.elf", machine.name));
+        let firmware = Firmware::read(&elf)?;
+        let (name, room) = (machine.name, firmware.policy_slot.end - firmware.policy_slot.start);
+        ensure!(
+            policy.len() as u64 <= room,
+            "the policy has {} bytes and {name} has flash for {room}",
+            policy.len()
+        );
+        let emulator = Emulator::boot(machine, &elf, policy, firmware.policy_slot.start)?;
+        let mut board = Self { machine, firmware, emulator, log: Box::new(log), frame: Vec::new() };
+        let protocol = ask!(board, Request::Hello, Reply::Ready(protocol) => protocol)
+            .with_context(|| format!("{name} did not start the policy"))?;
+        ensure!(
+            protocol == PROTOCOL,
+            "the firmware is from another version; rebuild it with `cargo xtask firmware`"
+        );
+        Ok(board)
+    }
+
+    /// The index of the greedy action.
+    pub fn act(&mut self, observation: &[f32], mask: Mask<'_>) -> Result<usize> {
+        let (observation, mask) = (cast_slice(observation), cast_slice(mask.entries().unwrap_or_default()));
+        ask!(self, Request::Act { observation, mask }, Reply::Action(action) => action)
+    }
+
+    /// The [exact](agent_core::QValues::exact) Q-values.
+    pub fn q_values(&mut self, observation: &[f32]) -> Result<Vec<i64>> {
+        let mut values = Vec::new();
+        loop {
+            let request = Request::QValues { observation: cast_slice(observation), first: values.len() };
+            let chunk = ask!(self, request, Reply::QValues(chunk) => chunk)?;
+            values.extend_from_slice(&chunk);
+            if chunk.len() < CHUNK_VALUES {
+                return Ok(values);
+            }
+        }
+    }
+
+    /// The instructions that one decision takes.
+    pub fn count_decision(&mut self, observation: &[f32]) -> Result<Cost> {
+        self.count(Request::TimeDecision { observation: cast_slice(observation) })
+    }
+
+    /// The instructions counted for `turns` of a loop of two, which checks the counting.
+    pub fn count_loop(&mut self, turns: u32) -> Result<u32> {
+        Ok(self.count(Request::TimeLoop { turns })?.decision)
+    }
+
+    /// Has the board learn its table on a built-in task, on the chip.
+    pub fn practice(&mut self, task: &str, episodes: u32, seed: u64) -> Result<Practice> {
+        ask!(self, Request::Practice { task, episodes, seed }, Reply::Practiced(totals) => totals)
+    }
+
+    /// The values of the board's table, with what it has learned.
+    pub fn read_table(&mut self) -> Result<Vec<u8>> {
+        let mut table = Vec::new();
+        loop {
+            let chunk = ask!(self, Request::ReadTable { offset: table.len() }, Reply::Table(chunk) => chunk.to_vec())?;
+            if chunk.is_empty() {
+                return Ok(table);
+            }
+            table.extend(chunk);
+        }
+    }
+
+    fn count(&mut self, request: Request<'_>) -> Result<Cost> {
+        let Cost { network, decision } = ask!(self, request, Reply::Ticks(ticks) => ticks)?;
+        Ok(Cost {
+            network: self.machine.instructions(network),
+            decision: self.machine.instructions(decision),
+        })
+    }
+
+    fn ask<T>(&mut self, request: &Request<'_>, take: impl FnOnce(Reply<'_>) -> Option<T>) -> Result<T> {
+        self.emulator.send(link::encode(request, &mut [0; MAX_REQUEST_BYTES])?)?;
+        loop {
+            self.emulator.receive(&mut self.frame)?;
+            match link::decode(&mut self.frame)? {
+                Reply::Log(messages) => {
+                    self.firmware.decode_log(messages).iter().for_each(|line| (self.log)(line))
+                }
+                Reply::Refused(error) => return Err(error.into()),
+                reply => return take(reply).context("the board answered another question"),
+            }
+        }
+    }
+}

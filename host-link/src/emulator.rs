@@ -1,0 +1,105 @@
+//! Boots firmware in QEMU, with the board's UART on a pipe.
+
+use std::{
+    fs,
+    io::{BufRead, BufReader, Write},
+    path::Path,
+    process::{ChildStdin, ChildStdout, Command},
+    time::Duration,
+};
+
+use anyhow::{Context, Result, anyhow, bail};
+use host_child::Child;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use tempfile::TempDir;
+
+/// Each instruction takes `2^10` ns of emulated time, which is many ticks of every board's timer.
+const INSTRUCTION_SHIFT: u32 = 10;
+/// The longest that a board may stay silent.
+const PATIENCE: Timespec = Timespec { tv_sec: 60, tv_nsec: 0 };
+
+/// A board that QEMU emulates.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Machine {
+    /// Its name in QEMU and on our command line.
+    pub name: &'static str,
+    /// Its processor.
+    pub core: &'static str,
+    timer_megahertz: u64,
+}
+
+/// The boards that have firmware.
+pub const MACHINES: [Machine; 2] = [
+    Machine { name: "microbit", core: "Cortex-M0", timer_megahertz: 16 },
+    Machine { name: "mps2-an386", core: "Cortex-M4F", timer_megahertz: 25 },
+];
+
+impl Machine {
+    /// The board with this name, in any letter case.
+    pub fn named(name: &str) -> Result<Self> {
+        MACHINES.into_iter().find(|machine| machine.name.eq_ignore_ascii_case(name)).with_context(|| {
+            format!(
+                "unknown board `{name}`; the emulated boards are {}",
+                MACHINES.map(|machine| machine.name).join(", ")
+            )
+        })
+    }
+
+    pub(crate) fn instructions(self, ticks: u32) -> u32 {
+        let ticks_per_thousand = self.timer_megahertz << INSTRUCTION_SHIFT;
+        ((u64::from(ticks) * 1000 + ticks_per_thousand / 2) / ticks_per_thousand) as u32
+    }
+}
+
+pub struct Emulator {
+    child: Child,
+    input: ChildStdin,
+    output: BufReader<ChildStdout>,
+    /// Holds the policy image and QEMU's messages.
+    folder: TempDir,
+}
+
+impl Emulator {
+    /// Boots `elf` with `policy` in memory at `address`.
+    pub fn boot(machine: Machine, elf: &Path, policy: &[u8], address: u64) -> Result<Self> {
+        let folder = TempDir::new()?;
+        fs::write(folder.path().join("policy"), policy)?;
+        let mut qemu = Command::new("qemu-system-arm");
+        qemu.current_dir(&folder)
+            .args(["-machine", machine.name, "-nodefaults", "-display", "none", "-no-reboot"])
+            .args(["-chardev", "stdio,id=uart,signal=off", "-serial", "chardev:uart"])
+            .args(["-icount", &format!("shift={INSTRUCTION_SHIFT}")])
+            .args(["-device", &format!("loader,file=policy,addr={address},force-raw=on")])
+            .arg("-kernel")
+            .arg(std::path::absolute(elf)?)
+            .stderr(fs::File::create(folder.path().join("messages"))?);
+        let (child, input, output) = Child::spawn(&mut qemu)
+            .context("cannot start qemu-system-arm; install it, or run `cargo xtask setup`")?;
+        Ok(Self { child, input, output, folder })
+    }
+
+    pub fn send(&mut self, frame: &[u8]) -> Result<()> {
+        self.input.write_all(frame).map_err(|_| self.stopped())
+    }
+
+    /// Replaces `frame` with the bytes up to and including the next zero.
+    pub fn receive(&mut self, frame: &mut Vec<u8>) -> Result<()> {
+        frame.clear();
+        while frame.last() != Some(&0) {
+            let mut waiting = [PollFd::new(self.output.get_ref(), PollFlags::IN)];
+            if self.output.buffer().is_empty() && poll(&mut waiting, Some(&PATIENCE))? == 0 {
+                bail!("the board has not answered for {} seconds", PATIENCE.tv_sec);
+            }
+            let Some(&byte) = self.output.fill_buf()?.first() else { return Err(self.stopped()) };
+            self.output.consume(1);
+            frame.push(byte);
+        }
+        Ok(())
+    }
+
+    fn stopped(&mut self) -> anyhow::Error {
+        _ = self.child.finish(Duration::from_secs(1));
+        let messages = fs::read_to_string(self.folder.path().join("messages")).unwrap_or_default();
+        anyhow!("the emulated board stopped\n{}", messages.trim_end())
+    }
+}

@@ -1,0 +1,8 @@
+//! Reaches a board that runs the fieldq firmware. The boards are emulated, in QEMU.
+
+mod board;
+mod emulator;
+mod firmware;
+
+pub use board::Board;
+pub use emulator::{MACHINES, Machine};
