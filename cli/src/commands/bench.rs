@@ -1,0 +1,83 @@
+use std::{fmt, path::PathBuf};
+
+use anyhow::{Context, Result};
+use clap::Args;
+use host_core::{
+    observations::read_csv,
+    policy::{PolicyFile, worst_cases},
+    progress::Progress,
+};
+use host_link::{Board, Machine};
+use serde::Serialize;
+
+use crate::{installation, options::boot, output::Bar};
+
+#[derive(Args)]
+pub struct Bench {
+    /// The policy file.
+    policy: PathBuf,
+    /// microbit (Cortex-M0) or mps2-an386 (Cortex-M4F).
+    #[arg(long, value_name = "BOARD", value_parser = Machine::named)]
+    emulate: Machine,
+    /// A CSV file: a header, then one observation a row [default: the policy's known answers].
+    #[arg(long, value_name = "FILE")]
+    inputs: Option<PathBuf>,
+}
+
+#[derive(Serialize)]
+pub struct Counted {
+    board: &'static str,
+    core: &'static str,
+    observations: usize,
+    network_instructions: f64,
+    decision_instructions: f64,
+    worst_case_instructions: u32,
+}
+
+impl Bench {
+    pub fn run(self) -> Result<Counted> {
+        let file = PolicyFile::read(&self.policy)?;
+        let interface = file.interface();
+        let observations = match &self.inputs {
+            Some(path) => read_csv(path, &interface)?,
+            None => file.examples(),
+        };
+        let (mut board, mut bar) = (boot(self.emulate, &file)?, Bar::new());
+        let (mut network, mut decision, mut worst) = (0.0, 0.0, 0);
+        for (done, observation) in (1..).zip(&observations) {
+            let cost = board.count_decision(observation).map_err(|error| interface.explain(error));
+            let cost = cost.with_context(|| format!("observation {done}"))?;
+            (network, decision) = (network + f64::from(cost.network), decision + f64::from(cost.decision));
+            worst = worst.max(cost.decision);
+            bar.advance("counting", done, observations.len() as u64, String::new());
+        }
+        let stress = worst_cases(&file)?;
+        for twin in &stress.policies {
+            let mut board = Board::emulate(self.emulate, &installation::firmware(), twin.bytes(), |_| ())?;
+            for observation in &stress.observations {
+                worst = worst.max(board.count_decision(observation)?.decision);
+            }
+        }
+        Ok(Counted {
+            board: self.emulate.name,
+            core: self.emulate.core,
+            observations: observations.len(),
+            network_instructions: network / observations.len() as f64,
+            decision_instructions: decision / observations.len() as f64,
+            worst_case_instructions: worst,
+        })
+    }
+}
+
+impl fmt::Display for Counted {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(
+            f,
+            "instructions on the emulated {} ({}), over {} observations",
+            self.board, self.core, self.observations
+        )?;
+        writeln!(f, "{:>9.0}  from quantized input to action, on average", self.network_instructions)?;
+        writeln!(f, "{:>9.0}  from raw input to action, on average", self.decision_instructions)?;
+        writeln!(f, "{:>9}  from raw input to action, at worst", self.worst_case_instructions)
+    }
+}

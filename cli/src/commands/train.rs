@@ -1,0 +1,185 @@
+use std::{fmt, path::PathBuf};
+
+use agent_core::table::NumberType;
+use anyhow::Result;
+use clap::Args;
+use host_core::{
+    run::{Job, Learned, RunFolder, Summary},
+    settings::{AgentKind, DeviceChoice, Settings},
+    simulator::Source,
+    statistics::Rounded,
+    tabular,
+    worker::{self, Order},
+};
+use serde::Serialize;
+
+use crate::{
+    installation,
+    options::{Python, word},
+    output::Bar,
+};
+
+#[derive(Args)]
+#[command(allow_negative_numbers = true)]
+pub struct Train {
+    /// cartpole, acrobot, mountain-car, cliff-walking, frozen-lake, gym:ID or gym:file.py:ClassName.
+    env: String,
+    /// The folder for the run and its policy.
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// Replace a run that is already in the folder.
+    #[arg(long)]
+    overwrite: bool,
+    /// rainbow, q-learning or sarsa [default: rainbow].
+    #[arg(long, value_parser = word::<AgentKind>)]
+    agent: Option<AgentKind>,
+    /// A TOML file of settings. Options given here win over it.
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// How many environment steps to learn from [default: until the return stops rising, or by the table's size].
+    #[arg(long)]
+    steps: Option<u64>,
+    /// The discount [default: 0.99].
+    #[arg(long)]
+    gamma: Option<f64>,
+    /// Stop once greedy play earns this mean return.
+    #[arg(long, value_name = "RETURN")]
+    target_return: Option<f64>,
+    /// Cut episodes off after this many steps [default: the task's time limit].
+    #[arg(long, value_name = "STEPS")]
+    horizon: Option<u32>,
+    /// auto, cpu or cuda [default: auto].
+    #[arg(long, value_parser = word::<DeviceChoice>, help_heading = "Networks")]
+    device: Option<DeviceChoice>,
+    /// libtorch's threads [default: 1].
+    #[arg(long, help_heading = "Networks")]
+    threads: Option<u16>,
+    /// q16.16, q8.8 or f32 [default: q16.16].
+    #[arg(long, value_parser = word::<NumberType>, help_heading = "Tables")]
+    number: Option<NumberType>,
+    /// The probability of a random action [default: 0.1].
+    #[arg(long, help_heading = "Tables")]
+    epsilon: Option<f64>,
+    /// The bins of each real input [default: as many as fit the budget, or 8 KiB].
+    #[arg(long, help_heading = "Tables")]
+    bins: Option<usize>,
+    #[command(flatten)]
+    export: ExportOptions,
+}
+
+#[derive(Args)]
+pub struct Export {
+    /// The folder of a run.
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    #[command(flatten)]
+    export: ExportOptions,
+}
+
+#[derive(Args)]
+struct ExportOptions {
+    /// Decides every random choice [default: 0, or the run's].
+    #[arg(long)]
+    seed: Option<u64>,
+    /// The most that the policy file may take, as in 800 or 4KiB.
+    #[arg(long, value_name = "SIZE", value_parser = |text: &str| parse_size::parse_size(text))]
+    budget: Option<u64>,
+    /// The share of the teacher's gain over random play that the student may lose [default: 0.02].
+    #[arg(long, value_name = "SHARE", help_heading = "Networks")]
+    margin: Option<f64>,
+    #[command(flatten)]
+    python: Python,
+}
+
+fn set<T>(setting: &mut T, option: Option<impl Into<T>>) {
+    if let Some(value) = option {
+        *setting = value.into();
+    }
+}
+
+impl ExportOptions {
+    fn apply(&self, settings: &mut Settings) -> Result<()> {
+        set(&mut settings.seed, self.seed);
+        set(&mut settings.export.budget, self.budget.map(|bytes| bytes as usize));
+        set(&mut settings.export.margin, self.margin);
+        settings.check()
+    }
+}
+
+impl Train {
+    pub fn run(self) -> Result<Exported> {
+        let mut settings = self.config.as_deref().map(Settings::read).transpose()?.unwrap_or_default();
+        set(&mut settings.agent, self.agent);
+        set(&mut settings.steps, self.steps);
+        set(&mut settings.gamma, self.gamma);
+        set(&mut settings.target_return, self.target_return);
+        set(&mut settings.horizon, self.horizon);
+        set(&mut settings.device, self.device);
+        set(&mut settings.threads, self.threads);
+        set(&mut settings.table.number, self.number);
+        set(&mut settings.table.epsilon, self.epsilon);
+        set(&mut settings.table.bins, self.bins);
+        self.export.apply(&mut settings)?;
+
+        let (job, folder) =
+            (Job { source: self.export.python.source(&self.env)?, settings }, RunFolder(self.out));
+        let _lock = folder.claim(self.overwrite)?;
+        Ok(Exported(match job.settings.agent.rule() {
+            Some(rule) => tabular::train_and_export(&job, rule, &folder, &mut Bar::new())?,
+            None => worker::run(&installation::trainer()?, &Order::Train(job, folder), &mut Bar::new())?,
+        }))
+    }
+}
+
+impl Export {
+    pub fn run(self) -> Result<Exported> {
+        let folder = RunFolder(self.folder);
+        let _lock = folder.lock()?;
+        let mut run = folder.load()?;
+        self.export.apply(&mut run.job.settings)?;
+        if let Source::Gymnasium { python, .. } = &mut run.job.source {
+            set(python, self.export.python.chosen()?);
+        }
+        Ok(Exported(match &run.learned {
+            Learned::Table { policy, .. } => tabular::export(&run, policy, &folder)?,
+            Learned::Teacher(_) => {
+                worker::run(&installation::trainer()?, &Order::Export(run.job, folder), &mut Bar::new())?
+            }
+        }))
+    }
+}
+
+#[derive(Serialize)]
+pub struct Exported(Summary);
+
+impl fmt::Display for Exported {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Summary {
+            policy,
+            policy_bytes,
+            ram_bytes,
+            episodes,
+            env_steps,
+            train_seconds,
+            export_seconds,
+            ..
+        } = &self.0;
+        let (mean, error) = (Rounded(self.0.mean_return), Rounded(self.0.standard_error));
+        writeln!(f, "policy     {}: {policy_bytes} bytes, and {ram_bytes} of RAM", policy.display())?;
+        writeln!(
+            f,
+            "return     {mean} ± {error} over {episodes} fresh episodes of at most {} steps",
+            self.0.horizon
+        )?;
+        if let Some(verdict) = self.0.check {
+            writeln!(f, "check      {verdict}")?;
+        }
+        if let Some(exploring) = self.0.exploring_return {
+            writeln!(f, "exploring  {} in the last half of training", Rounded(exploring))?;
+        }
+        writeln!(
+            f,
+            "time       {train_seconds:.1} s for {env_steps} steps, and {export_seconds:.1} s to export"
+        )
+    }
+}

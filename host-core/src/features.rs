@@ -1,0 +1,77 @@
+//! What a floating-point network sees of an observation.
+
+use agent_core::{format::Kind, limits::MAX_WIDTH};
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    interface::{Interface, width},
+    statistics::Moments,
+};
+
+/// How one input is encoded: a real one as `(value - mean) * gain`, a choice as one-hot columns.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Feature {
+    /// The values that the input takes.
+    pub kind: Kind,
+    /// What is subtracted from a real input.
+    pub mean: f64,
+    /// What it is then multiplied by. Zero for an input that has never varied.
+    pub gain: f64,
+}
+
+/// The encoding of each input.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Features(pub Vec<Feature>);
+
+impl Features {
+    /// Passes real inputs through unchanged.
+    pub fn identity(interface: &Interface) -> Result<Self> {
+        let features = Self(
+            interface.inputs.iter().map(|input| Feature { kind: input.kind, mean: 0.0, gain: 1.0 }).collect(),
+        );
+        let columns = features.columns();
+        ensure!(
+            columns <= MAX_WIDTH,
+            "the inputs need {columns} columns and a network has at most {MAX_WIDTH}; try --agent q-learning"
+        );
+        Ok(features)
+    }
+
+    /// Gives each real input zero mean and unit variance over a sample with these moments.
+    pub fn standardize(&mut self, moments: &[Moments]) {
+        for (feature, moments) in self.0.iter_mut().zip(moments) {
+            feature.mean = moments.mean();
+            feature.gain = if moments.deviation() > 0.0 { moments.deviation().recip() } else { 0.0 };
+        }
+    }
+
+    /// Standardizes anew those inputs whose spread has grown well past what their gain assumed.
+    pub fn widen(&mut self, moments: &[Moments]) {
+        for (feature, moments) in self.0.iter_mut().zip(moments) {
+            let spread = moments.deviation();
+            if spread * feature.gain > 3.0 || (feature.gain == 0.0 && spread > 0.0) {
+                (feature.mean, feature.gain) = (moments.mean(), spread.recip());
+            }
+        }
+    }
+
+    /// How many numbers an encoded observation has.
+    pub fn columns(&self) -> usize {
+        self.0.iter().map(|feature| width(feature.kind)).sum()
+    }
+
+    /// Appends the encoding of `observation`.
+    pub fn encode(&self, observation: &[f32], encoded: &mut Vec<f32>) {
+        for (feature, &value) in self.0.iter().zip(observation) {
+            match feature.kind {
+                Kind::Real => encoded.push(((f64::from(value) - feature.mean) * feature.gain) as f32),
+                Kind::Choice { start, count } => {
+                    encoded.extend(
+                        (start..start + count as i32).map(|choice| f32::from(choice as f32 == value)),
+                    );
+                }
+            }
+        }
+    }
+}

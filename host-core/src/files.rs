@@ -1,0 +1,43 @@
+use std::{
+    fs::{File, Permissions},
+    io::{Read, Write},
+    os::unix::fs::PermissionsExt,
+    path::Path,
+};
+
+use anyhow::{Context, Result, ensure};
+
+/// The largest file that any command reads.
+const MAX_FILE_BYTES: u64 = 512 << 20;
+
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    let read = || {
+        let (file, mut bytes) = (File::open(path)?, Vec::new());
+        let length = file.metadata()?.len();
+        // A pipe states no length, so the read has a limit as well.
+        let fits = length <= MAX_FILE_BYTES
+            && file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 <= MAX_FILE_BYTES;
+        ensure!(fits, "it is over the limit of {} MiB", MAX_FILE_BYTES >> 20);
+        Ok(bytes)
+    };
+    read().with_context(|| format!("cannot read {}", path.display()))
+}
+
+pub fn read_text(path: &Path) -> Result<String> {
+    Ok(encoding_rs::UTF_8.decode(&read(path)?).0.into_owned())
+}
+
+/// Leaves either the old file or the whole new one, whenever the program or the power stops.
+pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    let write = || -> Result<()> {
+        let absolute = std::path::absolute(path)?;
+        let folder = absolute.parent().context("it is not a file name")?;
+        let mut file =
+            tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
+        file.write_all(bytes)?;
+        file.as_file().sync_all()?;
+        file.persist(path)?;
+        Ok(())
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}

@@ -1,0 +1,21 @@
+//! The host's work that needs no libtorch: simulators, evaluation, tabular training,
+//! quantization, policy files and run folders. Whatever acts or learns here calls `agent-core`.
+
+pub mod check;
+pub mod exploration;
+pub mod features;
+pub mod interface;
+pub mod observations;
+pub mod play;
+pub mod policy;
+pub mod progress;
+pub mod quantize;
+pub mod run;
+pub mod seeds;
+pub mod settings;
+pub mod simulator;
+pub mod statistics;
+pub mod tabular;
+pub mod worker;
+
+mod files;

@@ -1,0 +1,96 @@
+//! Plays whole episodes in closed loop.
+
+use agent_core::{Mask, Random};
+use anyhow::Result;
+
+use crate::{
+    exploration::random_action,
+    policy::PolicyFile,
+    simulator::{Command, Lane, Simulator},
+    statistics::Moments,
+};
+
+/// How many episodes run side by side, in the lanes from 0. Training uses the lanes after them.
+pub const LANES: usize = 16;
+
+/// Chooses an action for each of several running episodes. Any such closure is one.
+pub trait Actor: FnMut(&[&Lane]) -> Result<Vec<usize>> {}
+
+impl<Closure: FnMut(&[&Lane]) -> Result<Vec<usize>>> Actor for Closure {}
+
+/// An [`Actor`] that decides one observation at a time.
+pub fn one_by_one(mut act: impl FnMut(&[f32], Mask<'_>) -> Result<usize>) -> impl Actor {
+    move |lanes: &[&Lane]| lanes.iter().map(|lane| act(&lane.observation, lane.mask())).collect()
+}
+
+/// How one episode went.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Episode {
+    /// The undiscounted sum of its rewards.
+    pub total: f64,
+    /// Its steps.
+    pub steps: u32,
+}
+
+/// The mean and spread of the episodes' returns.
+pub fn returns(episodes: &[Episode]) -> Moments {
+    episodes.iter().map(|episode| episode.total).collect()
+}
+
+/// Plays one episode for each seed, and returns them in that order.
+pub fn play(simulator: &mut Simulator, seeds: &[u32], actor: impl Actor) -> Result<Vec<Episode>> {
+    play_counted(simulator, seeds, actor, |_| ())
+}
+
+/// [`play`], calling `finished` with the count of finished episodes each time that it grows.
+pub fn play_counted(
+    simulator: &mut Simulator,
+    seeds: &[u32],
+    mut actor: impl Actor,
+    mut finished: impl FnMut(usize),
+) -> Result<Vec<Episode>> {
+    let mut episodes = vec![Episode::default(); seeds.len()];
+    let mut waiting = 0..seeds.len();
+    // Each running lane, with the episode that it plays.
+    let mut running: Vec<(usize, usize)> = (0..LANES).zip(&mut waiting).collect();
+    let mut commands: Vec<_> =
+        running.iter().map(|&(lane, episode)| (lane, Command::Reset(seeds[episode]))).collect();
+    let mut done = 0;
+    while !running.is_empty() {
+        simulator.run(&commands)?;
+        commands.clear();
+        let mut deciding = Vec::new();
+        running.retain_mut(|(index, episode)| {
+            let lane = simulator.lane(*index);
+            episodes[*episode] = Episode { total: episodes[*episode].total + lane.reward, steps: lane.steps };
+            if !lane.ended() {
+                deciding.push(*index);
+                return true;
+            }
+            done += 1;
+            finished(done);
+            let Some(next) = waiting.next() else { return false };
+            *episode = next;
+            commands.push((*index, Command::Reset(seeds[next])));
+            true
+        });
+        if !deciding.is_empty() {
+            let actions = actor(&deciding.iter().map(|&lane| simulator.lane(lane)).collect::<Vec<_>>())?;
+            commands.extend(deciding.into_iter().zip(actions.into_iter().map(Command::Step)));
+        }
+    }
+    Ok(episodes)
+}
+
+/// Plays a policy greedily, with the device's own code.
+pub fn play_policy(simulator: &mut Simulator, seeds: &[u32], file: &PolicyFile) -> Result<Vec<Episode>> {
+    file.with_agent(|agent| {
+        play(simulator, seeds, one_by_one(|observation, mask| Ok(agent.act(observation, mask)?)))
+    })
+}
+
+/// Plays evenly random allowed actions.
+pub fn play_randomly(simulator: &mut Simulator, seeds: &[u32], random: &mut Random) -> Result<Vec<Episode>> {
+    let actions = simulator.interface().actions();
+    play(simulator, seeds, one_by_one(|_, mask| Ok(random_action(mask, actions, random))))
+}

@@ -1,0 +1,137 @@
+//! Writes and reads policy files.
+
+mod network;
+mod stress;
+mod table;
+
+use std::path::Path;
+
+use agent_core::{
+    Agent, Fraction, Policy,
+    format::{self, Body, List, ModelSpec, POLICY},
+};
+use anyhow::{Context, Result, ensure};
+use serde::Serialize;
+
+pub use network::{IntegerLayer, IntegerNetwork};
+pub use stress::{Stress, worst_cases};
+pub use table::TableContents;
+
+use crate::{files, interface::Interface};
+
+/// How many known answers a file gets.
+const KNOWN_ANSWERS: usize = 3;
+
+/// The bytes of a policy that loads and passes its known-answer test.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PolicyFile {
+    /// Words, for their alignment.
+    words: Vec<u32>,
+}
+
+/// What a file says besides its model.
+#[derive(Clone, Copy, Debug)]
+pub struct Label<'a> {
+    /// What the inputs and actions mean.
+    pub interface: &'a Interface,
+    /// The discount that the values assume.
+    pub discount: Fraction,
+    /// Orders the policies of one product.
+    pub sequence: u32,
+    /// Valid observations, a few of which become the known answers.
+    pub examples: &'a [Vec<f32>],
+}
+
+impl PolicyFile {
+    /// Checks `bytes`, which are one file and nothing more.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let file = Self { words: bytemuck::pod_collect_to_vec(bytes) };
+        let length = Policy::load(&file.bytes()[..bytes.len()])?.file_bytes();
+        ensure!(length == bytes.len(), "the file is damaged: {} stray bytes follow it", bytes.len() - length);
+        file.with_agent(|_| Ok(()))?;
+        Ok(file)
+    }
+
+    /// Reads and checks a file.
+    pub fn read(path: &Path) -> Result<Self> {
+        Self::from_bytes(&files::read(path)?)
+            .with_context(|| format!("{} is not a usable policy", path.display()))
+    }
+
+    /// Writes the whole file or nothing.
+    pub fn write(&self, path: &Path) -> Result<()> {
+        files::write(path, self.bytes())
+    }
+
+    /// The file.
+    pub fn bytes(&self) -> &[u8] {
+        bytemuck::cast_slice(&self.words)
+    }
+
+    /// The loaded policy.
+    pub fn policy(&self) -> Policy<'_> {
+        Policy::load(self.bytes()).expect("the bytes were checked")
+    }
+
+    /// What its inputs and actions mean.
+    pub fn interface(&self) -> Interface {
+        Interface::of_policy(&self.policy())
+    }
+
+    /// The observations of its known answers.
+    pub fn examples(&self) -> Vec<Vec<f32>> {
+        self.policy().known_answers().map(|(observation, _)| observation.to_vec()).collect()
+    }
+
+    /// Lends `work` an agent that runs the policy.
+    pub fn with_agent<T>(&self, work: impl FnOnce(&mut Agent<'_>) -> Result<T>) -> Result<T> {
+        let policy = self.policy();
+        let mut ram = vec![0_u32; policy.ram_bytes().div_ceil(4)];
+        work(&mut Agent::new(&policy, bytemuck::cast_slice_mut(&mut ram))?)
+    }
+
+    /// The file for a model and its `data`, with answers that the device's code worked out.
+    fn assemble(label: Label<'_>, model: ModelSpec, mut data: Vec<u8>) -> Result<Self> {
+        data.resize(data.len().next_multiple_of(4), 0);
+        let spacing = label.examples.len().div_ceil(KNOWN_ANSWERS).max(1);
+        let examples = label.examples.iter().step_by(spacing);
+        Self::from_bytes(&encode(label, &model, 0, &data)?)?.with_agent(|agent| {
+            for example in examples.clone() {
+                data.extend(bytemuck::cast_slice(example));
+                data.extend(agent.q_values(example)?.digest().to_le_bytes());
+            }
+            Ok(())
+        })?;
+        Self::from_bytes(&encode(label, &model, examples.len() as u8, &data)?)
+    }
+}
+
+fn encode(label: Label<'_>, model: &ModelSpec, known_answers: u8, data: &[u8]) -> Result<Vec<u8>> {
+    let Interface { inputs, action_parts, action_names } = label.interface;
+    let (inputs, action_parts, action_names) = (pack(inputs)?, pack(action_parts)?, pack(action_names)?);
+    let mut body = Body {
+        sequence: label.sequence,
+        interface: format::Interface {
+            inputs: List::new(&inputs),
+            action_parts: List::new(&action_parts),
+            action_names: List::new(&action_names),
+        },
+        discount: label.discount,
+        model: model.clone(),
+        known_answers,
+        padding: &[],
+        data,
+    };
+    let unpadded = postcard::to_allocvec(&body)?.len();
+    body.padding = &[0; 3][..unpadded.next_multiple_of(4) - unpadded];
+    Ok(seal(POLICY, &postcard::to_allocvec(&body)?))
+}
+
+/// A whole file of `format` around `body`.
+pub fn seal(format: format::envelope::Format, body: &[u8]) -> Vec<u8> {
+    [&format.header(body), body].concat()
+}
+
+fn pack(items: &[impl Serialize]) -> postcard::Result<Vec<u8>> {
+    items.iter().try_fold(Vec::new(), |bytes, item| postcard::to_extend(item, bytes))
+}

@@ -1,0 +1,93 @@
+//! Twins of a policy that take the longest paths through the device's code.
+//!
+//! A decision's cost depends on the data only through a few branches: how an input is shifted and
+//! clamped, whether a unit is zero or saturated, and how often the best action changes. A twin
+//! has the policy's shape, with numbers that send every such branch the same way.
+
+use agent_core::{
+    Model,
+    format::Kind,
+    network::{Network, Scaler},
+    table::{Number, NumberType, Q8_8, Q16_16, Table},
+};
+use anyhow::Result;
+
+use super::{IntegerLayer, IntegerNetwork, Label, PolicyFile};
+
+/// Covers zero, underflow, the usual range, the clamp and overflow, when scaled by 1.
+const MAGNITUDES: [f32; 6] = [0.0, 1e-20, 1.0, 1000.0, 1e6, f32::INFINITY];
+
+/// Policies and observations to time together. The slowest pair is the worst case.
+#[derive(Debug)]
+pub struct Stress {
+    /// The twins.
+    pub policies: Vec<PolicyFile>,
+    /// What to give each of them.
+    pub observations: Vec<Vec<f32>>,
+}
+
+/// The twins of `file`.
+pub fn worst_cases(file: &PolicyFile) -> Result<Stress> {
+    let (policy, interface) = (file.policy(), file.interface());
+    let label = Label { interface: &interface, discount: policy.body().discount, sequence: 0, examples: &[] };
+    let twin = |(high, rising)| match policy.model() {
+        Model::Network(network) => network_twin(network, high, rising).to_file(label),
+        Model::Table(table) => file.with_table_values(&table_twin(table, policy.actions(), high, rising)),
+    };
+    let observation = |value: f32| {
+        let inputs = interface.inputs.iter().map(|input| match input.kind {
+            Kind::Real => value,
+            Kind::Choice { start, count } => (start + if value > 0.0 { count as i32 - 1 } else { 0 }) as f32,
+        });
+        inputs.collect()
+    };
+    Ok(Stress {
+        policies: [(false, false), (false, true), (true, false), (true, true)]
+            .into_iter()
+            .map(twin)
+            .collect::<Result<_>>()?,
+        observations: MAGNITUDES
+            .iter()
+            .flat_map(|&magnitude| [magnitude, -magnitude])
+            .map(observation)
+            .collect(),
+    })
+}
+
+/// Every unit is active, and saturated if `high`. The advantages rise or fall with the action.
+fn network_twin(network: &Network<'_>, high: bool, rising: bool) -> IntegerNetwork {
+    let offset = if high { 1000 } else { -1000 };
+    let scaler = |&scaler: &Scaler| {
+        if scaler.choices == 0 { Scaler { offset, exponent: 0, choices: 0 } } else { scaler }
+    };
+    let mut columns = network.scalers().iter().map(Scaler::columns).sum();
+    let layers = network.layers().iter().map(|layer| {
+        let rows = usize::from(layer.spec().rows);
+        let lowest = if high { 20_000 } else { 1 };
+        let biases = (0..rows).map(|row| lowest + if rising { row } else { rows - row } as i32).collect();
+        let weights = vec![vec![0; columns]; rows];
+        columns = rows;
+        IntegerLayer { input_shift: 0, input_limit: 10_000, weights, biases }
+    });
+    IntegerNetwork {
+        scalers: network.scalers().iter().map(scaler).collect(),
+        layers: layers.collect(),
+        value_shift: 0,
+        scale: 1.0,
+    }
+}
+
+/// The values are positive if `high`, and rise or fall with the action.
+fn table_twin(table: &Table<'_>, actions: usize, high: bool, rising: bool) -> Vec<u8> {
+    fn row<N: Number>(values: impl Iterator<Item = f64>) -> Vec<u8> {
+        bytemuck::cast_slice(&values.map(N::from_f64).collect::<Vec<_>>()).to_vec()
+    }
+    let (middle, slope) = (if high { 64.0 } else { -64.0 }, if rising { 0.125 } else { -0.125 });
+    let values = (0..actions).map(|action| middle + slope * action as f64);
+    let row = match table.spec().number {
+        NumberType::Q16_16 => row::<Q16_16>(values),
+        NumberType::Q8_8 => row::<Q8_8>(values),
+        NumberType::F32 => row::<f32>(values),
+    };
+    row.repeat(table.bins().states())
+}

@@ -1,0 +1,64 @@
+//! Running summaries of samples.
+
+use std::fmt;
+
+/// The count, mean and spread of a sample, by Welford's method.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Moments {
+    count: usize,
+    mean: f64,
+    squared_deviations: f64,
+}
+
+impl Moments {
+    /// Adds one value.
+    pub fn add(&mut self, value: f64) {
+        self.count += 1;
+        let deviation = value - self.mean;
+        self.mean += deviation / self.count as f64;
+        self.squared_deviations += deviation * (value - self.mean);
+    }
+
+    /// How many values there are.
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// Their mean.
+    pub fn mean(&self) -> f64 {
+        self.mean
+    }
+
+    /// Their standard deviation, or zero for fewer than two.
+    pub fn deviation(&self) -> f64 {
+        (self.squared_deviations / (self.count.max(2) - 1) as f64).sqrt()
+    }
+
+    /// The standard error of the mean.
+    pub fn standard_error(&self) -> f64 {
+        self.deviation() / (self.count.max(1) as f64).sqrt()
+    }
+}
+
+impl FromIterator<f64> for Moments {
+    fn from_iter<Values: IntoIterator<Item = f64>>(values: Values) -> Self {
+        let mut moments = Self::default();
+        values.into_iter().for_each(|value| moments.add(value));
+        moments
+    }
+}
+
+/// The value that `share` of the sorted, non-empty `values` lie below.
+pub fn quantile<T: Copy>(values: &[T], share: f64) -> T {
+    values[((values.len() as f64 * share) as usize).min(values.len() - 1)]
+}
+
+/// Shows a number to four significant digits, whatever the scale of the task's rewards.
+#[derive(Clone, Copy, Debug)]
+pub struct Rounded(pub f64);
+
+impl fmt::Display for Rounded {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        format!("{:.3e}", self.0).parse().unwrap_or(self.0).fmt(f)
+    }
+}

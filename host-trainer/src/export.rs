@@ -1,0 +1,179 @@
+//! From a teacher to a policy file: distil, quantize, and check in closed loop.
+
+use std::time::Instant;
+
+use agent_core::Random;
+use anyhow::{Context, Result, bail};
+use host_core::{
+    check::{Check, Finding, Verdict},
+    exploration::HeldRandom,
+    features::Features,
+    play::{Actor, LANES, one_by_one, play},
+    policy::{Label, PolicyFile},
+    progress::Progress,
+    run::{Learned, Run, RunFolder, Summary},
+    seeds::{Purpose, Seeds},
+    simulator::{Lane, Simulator},
+};
+use rand::seq::IteratorRandom;
+
+use crate::{
+    rainbow::Teacher,
+    student::{Lessons, Student},
+};
+
+/// The students' widths, tried in turn until one passes.
+const WIDTHS: [usize; 4] = [16, 32, 64, 128];
+/// For a budget that none of those fits, the widest of these that does.
+const NARROW_WIDTHS: [usize; 3] = [12, 8, 4];
+/// The rounds in which a student is fitted and then shows which states it visits itself.
+const ROUNDS: usize = 4;
+/// The gradient steps of a round, for each unit of width up to the second of [`WIDTHS`].
+const STEPS_PER_UNIT: usize = 50;
+/// The states kept from each round of play.
+const ROUND_STATES: usize = 6000;
+/// The chance of a held random action while collecting, which shows the student how to recover.
+const EPSILON: f64 = 0.05;
+
+/// Exports the run's teacher into `folder`. If no student passes, no policy is written.
+pub fn export(
+    run: &Run,
+    simulator: &mut Simulator,
+    folder: &RunFolder,
+    progress: &mut dyn Progress,
+) -> Result<Summary> {
+    let started = Instant::now();
+    let (policy, verdict) = find_student(run, simulator, progress).with_context(|| {
+        format!(
+            "no policy was written; the run is kept, and `fieldq export {}` tries again",
+            folder.0.display()
+        )
+    })?;
+    folder.publish(run, simulator, &policy, Some(verdict), started)
+}
+
+/// The first student that passes the check.
+pub fn find_student(
+    run: &Run,
+    simulator: &mut Simulator,
+    progress: &mut dyn Progress,
+) -> Result<(PolicyFile, Verdict)> {
+    let Learned::Teacher(checkpoint) = &run.learned else { bail!("the run has a table and no teacher") };
+    let settings = &run.job.settings;
+    let teacher = Teacher::new(checkpoint, run.interface.actions(), &settings.rainbow)?;
+    let mut seeds = Seeds::new(settings.seed, Purpose::Distillation);
+    let mut school =
+        School { run, teacher: &teacher, lessons: Lessons::default(), random: seeds.generator(), seeds };
+    school.collect(simulator, teacher.actor(), 0.0)?;
+    school.collect(simulator, teacher.actor(), EPSILON)?;
+
+    let widths = school.widths()?;
+    let mut check = Check::new(simulator, teacher.actor(), settings.seed, settings.export.margin)?;
+    let mut failures = String::new();
+    for width in widths {
+        let policy = school.teach(simulator, width, progress)?;
+        let name = format!("{width} units, {} bytes", policy.bytes().len());
+        let verdict = check.run(simulator, &policy, |episodes| {
+            progress.advance("checking", 0, episodes as u64, name.clone())
+        })?;
+        if verdict.finding == Finding::Passed {
+            return Ok((policy, verdict));
+        }
+        failures += &format!("\n  {name}: {verdict}");
+    }
+    let cure = if settings.export.budget.is_some() {
+        "a larger --budget or --margin"
+    } else {
+        "a larger --margin, or train for more --steps"
+    };
+    bail!("no int8 student was shown to keep the teacher's return; try {cure}{failures}")
+}
+
+/// The teacher, and the lessons that all of its students have gathered.
+struct School<'a> {
+    run: &'a Run,
+    teacher: &'a Teacher<'a>,
+    lessons: Lessons,
+    seeds: Seeds,
+    random: Random,
+}
+
+impl School<'_> {
+    /// The widths to try within the budget.
+    fn widths(&mut self) -> Result<Vec<usize>> {
+        let Some(budget) = self.run.job.settings.export.budget else { return Ok(WIDTHS.into()) };
+        let (mut fitting, mut bytes) = (Vec::new(), 0);
+        for width in WIDTHS.into_iter().chain(NARROW_WIDTHS) {
+            if fitting.is_empty() || WIDTHS.contains(&width) {
+                let untrained = self.enrol(width)?;
+                bytes = self.quantize(&untrained)?.bytes().len();
+                fitting.extend((bytes <= budget).then_some(width));
+            }
+        }
+        if fitting.is_empty() {
+            bail!("the smallest network needs {bytes} bytes, and the budget is {budget}");
+        }
+        Ok(fitting)
+    }
+
+    /// Fits a student on the states that its quantized form visits (DAgger; Ross et al., 2011).
+    fn teach(
+        &mut self,
+        simulator: &mut Simulator,
+        width: usize,
+        progress: &mut dyn Progress,
+    ) -> Result<PolicyFile> {
+        let mut student = self.enrol(width)?;
+        for round in 0..ROUNDS {
+            progress.advance("distilling", round as u64, ROUNDS as u64, format!("{width} units"));
+            if round > 0 {
+                self.quantize(&student)?.with_agent(|agent| {
+                    self.collect(
+                        simulator,
+                        one_by_one(|observation, mask| Ok(agent.act(observation, mask)?)),
+                        0.0,
+                    )
+                })?;
+            }
+            student.fit(&self.lessons, STEPS_PER_UNIT * width.clamp(WIDTHS[0], WIDTHS[1]));
+        }
+        self.quantize(&student)
+    }
+
+    fn enrol(&mut self, width: usize) -> Result<Student> {
+        Student::new(Features::identity(&self.run.interface)?, width, &self.lessons, self.seeds.generator())
+    }
+
+    fn quantize(&self, student: &Student) -> Result<PolicyFile> {
+        let (examples, discount) = (&self.lessons.observations, self.run.job.settings.discount());
+        student.network().quantize(examples)?.to_file(Label {
+            interface: &self.run.interface,
+            discount,
+            sequence: 0,
+            examples,
+        })
+    }
+
+    /// Plays `actor`, and adds a sample of the states it meets to the lessons.
+    fn collect(&mut self, simulator: &mut Simulator, mut actor: impl Actor, epsilon: f64) -> Result<()> {
+        let (actions, mut explorers) = (self.run.interface.actions(), [HeldRandom::default(); LANES]);
+        let mut met = Vec::new();
+        while met.len() < ROUND_STATES {
+            play(simulator, &self.seeds.take(2 * LANES), |lanes: &[&Lane]| {
+                met.extend(lanes.iter().map(|lane| (lane.observation.clone(), lane.allowed.clone())));
+                let chosen = actor(lanes)?.into_iter().zip(lanes).zip(&mut explorers);
+                let explore = |((action, lane), explorer): ((usize, &&Lane), &mut HeldRandom)| {
+                    explorer.next(epsilon, lane.mask(), actions, &mut self.random).unwrap_or(action)
+                };
+                Ok(chosen.map(explore).collect())
+            })?;
+        }
+        let (observations, allowed): (Vec<_>, Vec<_>) =
+            met.into_iter().sample(&mut self.random, ROUND_STATES).into_iter().unzip();
+        let q_values = self.teacher.q_values(observations.iter().map(Vec::as_slice));
+        self.lessons.q_values.extend(q_values.chunks(actions).map(Vec::from));
+        self.lessons.observations.extend(observations);
+        self.lessons.allowed.extend(allowed);
+        Ok(())
+    }
+}

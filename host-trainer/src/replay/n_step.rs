@@ -1,0 +1,42 @@
+use std::collections::VecDeque;
+
+use host_core::simulator::Lane;
+
+use super::Transition;
+
+/// Joins the steps of one environment into transitions of up to `n` steps.
+#[derive(Clone, Debug)]
+pub struct NStep {
+    n: usize,
+    discount: f64,
+    /// The observation, action and reward of each step that is not yet in a transition.
+    window: VecDeque<(Vec<f32>, usize, f64)>,
+}
+
+impl NStep {
+    /// An empty window.
+    pub fn new(n: usize, discount: f64) -> Self {
+        Self { n, discount, window: VecDeque::new() }
+    }
+
+    /// Adds a step whose outcome is in `after`, and emits each transition that it completes. The
+    /// end of an episode completes all of them, so none spans two episodes.
+    pub fn push(
+        &mut self,
+        observation: Vec<f32>,
+        action: usize,
+        after: &Lane,
+        mut emit: impl FnMut(Transition),
+    ) {
+        self.window.push_back((observation, action, after.reward));
+        while self.window.len() >= if after.ended() { 1 } else { self.n } {
+            let reward =
+                self.window.iter().rev().fold(0.0, |later, (_, _, reward)| reward + self.discount * later);
+            // A time limit is no part of the task, so a truncated episode still bootstraps.
+            let discount = if after.terminated { 0.0 } else { self.discount.powi(self.window.len() as i32) };
+            let (observation, action, _) = self.window.pop_front().expect("the window is not empty");
+            let (next_observation, next_allowed) = (after.observation.clone(), after.allowed.clone());
+            emit(Transition { observation, action, reward, discount, next_observation, next_allowed });
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! `cargo xtask`: set-up, tests, the demo and benchmarks. Each task first fetches what it lacks.
+
+mod bundle;
+mod demo;
+mod firmware;
+mod setup;
+mod targets;
+
+use std::{
+    env,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use xshell::{Shell, cmd};
+
+/// fieldq's project tasks. Each first fetches what it lacks.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Train, export, and run on the emulated boards.
+    Demo,
+    /// Check formatting, lints and types, and run every test.
+    Test,
+    /// Fetch libtorch, Gymnasium, QEMU and the bare-metal targets.
+    Setup,
+    /// Build `fieldq`, its trainer and the firmware.
+    Build,
+    /// Build the firmware alone.
+    Firmware,
+    /// Run benchmarks.
+    Bench {
+        /// Which ones.
+        #[arg(default_value = "board", value_parser = ["board", "learning", "interfaces"])]
+        names: Vec<String>,
+    },
+    /// Make the folder `gpu-bundle`, for a GPU host that has only Python and PyTorch.
+    GpuBundle,
+}
+
+fn main() -> Result<()> {
+    let task = Task::parse();
+    let sh = Shell::new()?;
+    sh.change_dir(Path::new(env!("CARGO_MANIFEST_DIR")).parent().context("xtask is in the checkout")?);
+    match task {
+        Task::Setup => setup::everything(&sh),
+        Task::Firmware => firmware::build(&sh),
+        Task::Build => build(&sh),
+        Task::Demo => build(&sh).and_then(|()| demo::run(&sh)),
+        Task::Test => test(&sh),
+        Task::GpuBundle => bundle::make(&sh),
+        Task::Bench { names } => {
+            build(&sh)?;
+            names.iter().try_for_each(|name| Ok(cmd!(sh, "cargo bench --workspace --bench {name}").run()?))
+        }
+    }
+}
+
+/// Where cargo puts release programs, this one among them.
+fn programs() -> Result<PathBuf> {
+    Ok(env::current_exe()?.parent().context("a program is in a folder")?.into())
+}
+
+fn build(sh: &Shell) -> Result<()> {
+    setup::everything(sh)?;
+    firmware::build(sh)?;
+    build_host(sh)
+}
+
+/// Every task uses the release profile, so that torch-sys is compiled once.
+fn build_host(sh: &Shell) -> Result<()> {
+    Ok(cmd!(sh, "cargo build --release --locked --workspace --exclude xtask").run()?)
+}
+
+fn test(sh: &Shell) -> Result<()> {
+    setup::everything(sh)?;
+    setup::linters(sh)?;
+    cmd!(sh, "cargo fmt --all --check").run()?;
+    cmd!(sh, ".tools/venv/bin/ruff format --check").run()?;
+    cmd!(sh, ".tools/venv/bin/ruff check").run()?;
+    cmd!(sh, ".tools/venv/bin/mypy").run()?;
+    firmware::check(sh)?;
+    cmd!(sh, "cargo clippy --release --locked --workspace --all-targets -- --deny warnings").run()?;
+    cmd!(sh, "cargo test --release --locked --workspace").run()?;
+    bundle::make(sh)?;
+    bundle::try_on_cpu(sh)
+}

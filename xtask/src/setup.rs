@@ -1,0 +1,113 @@
+//! Fetches what the project needs. All of it goes into `.tools`, except for system packages and
+//! Rust components, which are announced first.
+
+use std::{env, os::unix::fs::symlink, path::PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use xshell::{Cmd, Shell, cmd};
+
+use crate::targets;
+
+const TORCH: &str = "torch==2.11.0";
+/// All that the wheel's CPU library needs of its 3 GiB of CUDA dependencies.
+const CPU_DEPENDENCIES: [&str; 2] = ["nvidia-cuda-cupti==13.0.85", "nvidia-cuda-runtime==13.0.96"];
+
+pub fn everything(sh: &Shell) -> Result<()> {
+    system_packages(sh, &[QEMU, VENV, COMPILER])?;
+    python(sh)?;
+    targets::install(sh)
+}
+
+/// What the trainer alone needs.
+pub fn for_trainer(sh: &Shell) -> Result<()> {
+    system_packages(sh, &[VENV, COMPILER])?;
+    python(sh)
+}
+
+pub fn linters(sh: &Shell) -> Result<()> {
+    if !succeeds(cmd!(sh, "cargo fmt --version")) || !succeeds(cmd!(sh, "cargo clippy --version")) {
+        announce("rustfmt and clippy, into your Rust toolchain");
+        cmd!(sh, "rustup component add rustfmt clippy").run()?;
+    }
+    Ok(())
+}
+
+pub fn announce(what: &str) {
+    eprintln!("==> Installing outside the checkout: {what}");
+}
+
+pub fn succeeds(command: Cmd<'_>) -> bool {
+    command.quiet().ignore_stdout().ignore_stderr().run().is_ok()
+}
+
+/// A Debian package, and a command that succeeds once it is there.
+type Package = (&'static str, &'static str, &'static [&'static str]);
+
+const QEMU: Package = ("qemu-system-arm", "qemu-system-arm", &["--version"]);
+const VENV: Package = ("python3-venv", "python3", &["-c", "import ensurepip"]);
+const COMPILER: Package = ("g++", "c++", &["--version"]);
+
+fn system_packages(sh: &Shell, packages: &[Package]) -> Result<()> {
+    let is_missing = |(_, program, arguments): &&Package| !succeeds(sh.cmd(program).args(*arguments));
+    let missing: Vec<&str> = packages.iter().filter(is_missing).map(|package| package.0).collect();
+    if missing.is_empty() {
+        return Ok(());
+    }
+    let names = missing.join(", ");
+    ensure!(
+        succeeds(cmd!(sh, "apt-get --version")),
+        "install these with your package manager, and run this again: {names}"
+    );
+    announce(&format!("{names}, with apt-get"));
+    let as_root = if cmd!(sh, "id -u").read()? == "0" { "env" } else { "sudo" };
+    cmd!(sh, "{as_root} apt-get update").run()?;
+    cmd!(
+        sh,
+        "{as_root} DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends {missing...}"
+    )
+    .run()?;
+    Ok(())
+}
+
+fn python(sh: &Shell) -> Result<()> {
+    let python = sh.current_dir().join(".tools/venv/bin/python");
+    if !succeeds(cmd!(sh, "{python} -c 'import pip'")) {
+        ensure!(
+            succeeds(cmd!(sh, "python3 -c 'import sys; sys.exit(sys.version_info < (3, 10))'")),
+            "PyTorch 2.11 needs Python 3.10 or later as `python3`"
+        );
+        cmd!(sh, "python3 -m venv --clear .tools/venv").run()?;
+    }
+    let pip = |what: &str, arguments: &[&str], pinned: String| -> Result<()> {
+        let stamp = format!(".tools/venv/{what}.installed");
+        if sh.read_file(&stamp).ok().as_ref() != Some(&pinned) {
+            eprintln!("==> Installing into .tools/venv: {what}");
+            cmd!(sh, "{python} -m pip install --no-cache-dir --no-warn-conflicts {arguments...}").run()?;
+            sh.write_file(stamp, pinned)?;
+        }
+        Ok(())
+    };
+    let requirements = "xtask/requirements.txt";
+    pip("gymnasium", &["--requirement", requirements], sh.read_file(requirements)?)?;
+    if own_libtorch(sh).is_some() {
+        return Ok(());
+    }
+    let has_gpu = succeeds(cmd!(sh, "nvidia-smi -L"));
+    let torch = if has_gpu { vec![TORCH] } else { [&["--no-deps", TORCH][..], &CPU_DEPENDENCIES].concat() };
+    pip("libtorch", &torch, torch.join(" "))?;
+
+    let link = sh.current_dir().join(".tools/libtorch");
+    if !link.exists() {
+        let version = cmd!(sh, "{python} -c 'import sys; print(*sys.version_info[:2], sep=\".\")'").read()?;
+        _ = std::fs::remove_file(&link);
+        symlink(format!("venv/lib/python{version}/site-packages/torch"), &link)
+            .context("cannot link .tools/libtorch")?;
+    }
+    Ok(())
+}
+
+/// The value of the variable through which the user has chosen a libtorch, if they have.
+fn own_libtorch(sh: &Shell) -> Option<PathBuf> {
+    let chosen = env::var_os("LIBTORCH_USE_PYTORCH").or(env::var_os("LIBTORCH")).map(PathBuf::from);
+    chosen.filter(|path| *path != sh.current_dir().join(".tools/libtorch"))
+}
