@@ -5,7 +5,10 @@ use rand::{RngExt, seq::IteratorRandom};
 use rand_distr::{Distribution, Zipf};
 
 /// The longest that a random action is held.
-const MAX_HOLD: f64 = 1000.0;
+const MAX_HOLD: f64 = 50.0;
+/// The exponent of the holds' Zipf distribution. At the paper's 2, holds long enough to build up
+/// momentum are too rare for a short run to meet.
+const HOLD_EXPONENT: f64 = 1.3;
 
 /// An allowed action, drawn evenly. The mask allows at least one.
 pub fn random_action(mask: Mask<'_>, actions: usize, random: &mut Random) -> usize {
@@ -34,7 +37,7 @@ impl HeldRandom {
                 self.steps_left = 0;
                 return None;
             }
-            let hold = Zipf::new(MAX_HOLD, 2.0).expect("the constants are valid").sample(random);
+            let hold = Zipf::new(MAX_HOLD, HOLD_EXPONENT).expect("the constants are valid").sample(random);
             *self = Self { action: random_action(mask, actions, random), steps_left: hold as u32 };
         }
         self.steps_left -= 1;

@@ -33,7 +33,7 @@ const STEPS_PER_UNIT: usize = 50;
 /// The states kept from each round of play.
 const ROUND_STATES: usize = 6000;
 /// The chance of a held random action while collecting, which shows the student how to recover.
-const EPSILON: f64 = 0.05;
+const EPSILON: f64 = 0.02;
 
 /// Exports the run's teacher into `folder`. If no student passes, no policy is written.
 pub fn export(

@@ -153,7 +153,10 @@ impl Experience {
                 simulator.interface().actions(),
                 &mut self.random,
             );
-            *action = held.unwrap_or(*action);
+            if let Some(held) = held.filter(|held| held != action) {
+                episode.window.cut(lane, |transition| self.replay.push(transition));
+                *action = held;
+            }
         }
         let observations: Vec<Vec<f32>> = lanes.iter().map(|lane| lane.observation.clone()).collect();
         simulator.run(&(LANES..).zip(actions.iter().copied().map(Command::Step)).collect::<Vec<_>>())?;

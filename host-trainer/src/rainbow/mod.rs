@@ -3,7 +3,8 @@
 //!
 //! It departs from the paper where small control tasks learn faster for it: the hidden layers
 //! have LayerNorm and no noise, both heads share one noisy layer, the target network is a moving
-//! average, and the support follows the returns that are seen.
+//! average, the support follows the returns that are seen, and held random actions add to the
+//! noise, each cutting the n-step returns before it.
 
 mod categorical;
 mod learner;

@@ -21,21 +21,26 @@ impl NStep {
 
     /// Adds a step whose outcome is in `after`, and emits each transition that it completes. The
     /// end of an episode completes all of them, so none spans two episodes.
-    pub fn push(
-        &mut self,
-        observation: Vec<f32>,
-        action: usize,
-        after: &Lane,
-        mut emit: impl FnMut(Transition),
-    ) {
+    pub fn push(&mut self, observation: Vec<f32>, action: usize, after: &Lane, emit: impl FnMut(Transition)) {
         self.window.push_back((observation, action, after.reward));
-        while self.window.len() >= if after.ended() { 1 } else { self.n } {
+        self.complete(if after.ended() { 0 } else { self.n - 1 }, after, emit);
+    }
+
+    /// Ends every open transition at `lane`. Called before a random action, it keeps what that
+    /// action costs out of the earlier steps' returns, as in Watkins's Q(lambda).
+    pub fn cut(&mut self, lane: &Lane, emit: impl FnMut(Transition)) {
+        self.complete(0, lane, emit);
+    }
+
+    /// Emits transitions that end at `lane`, until only `keep` steps are open.
+    fn complete(&mut self, keep: usize, lane: &Lane, mut emit: impl FnMut(Transition)) {
+        while self.window.len() > keep {
             let reward =
                 self.window.iter().rev().fold(0.0, |later, (_, _, reward)| reward + self.discount * later);
             // A time limit is no part of the task, so a truncated episode still bootstraps.
-            let discount = if after.terminated { 0.0 } else { self.discount.powi(self.window.len() as i32) };
+            let discount = if lane.terminated { 0.0 } else { self.discount.powi(self.window.len() as i32) };
             let (observation, action, _) = self.window.pop_front().expect("the window is not empty");
-            let (next_observation, next_allowed) = (after.observation.clone(), after.allowed.clone());
+            let (next_observation, next_allowed) = (lane.observation.clone(), lane.allowed.clone());
             emit(Transition { observation, action, reward, discount, next_observation, next_allowed });
         }
     }
