@@ -1,0 +1,78 @@
+use agent_core::Mask;
+use host_core::{
+    play::{play_policy, returns},
+    run::RunFolder,
+    simulator::Simulator,
+};
+use host_trainer::export::{export, find_student};
+use rand::RngExt;
+
+use crate::tasks::{assert_near, job, learn, task, teacher};
+
+/// Say whether two readings are on the same side of their middles, for `base` and a `prize`.
+/// One is near 0.001, one near 100,000, and a third never varies.
+fn mixed_scales(base: f64, prize: f64) -> Simulator {
+    task(3, 2, 1, move |lane, action, random| {
+        let same_side = (lane.observation[0] > 0.001) == (lane.observation[1] > 100_000.0);
+        if let Some(action) = action {
+            (lane.reward, lane.terminated) = (base + prize * f64::from(action == usize::from(same_side)), true);
+        }
+        let mut offset = || random.random_range(0.2..1.0) * if random.random() { 1.0 } else { -1.0 };
+        lane.observation = vec![0.001 + 0.0005 * offset(), 100_000.0 + 30.0 * offset(), 7.0];
+    })
+}
+
+#[test]
+fn the_return_and_the_values_survive_int8_with_inputs_of_mixed_scales() {
+    let mut simulator = mixed_scales(5.0, 1.0);
+    let run = learn(&mut simulator, &job(10_000, 0.9));
+    let (policy, _) = find_student(&run, &mut simulator, &mut |_| ()).unwrap();
+    let seeds: Vec<u32> = (0..500).collect();
+    assert!(returns(&play_policy(&mut simulator, &seeds, &policy).unwrap()).mean() > 5.99);
+
+    let check = |agent: &mut agent_core::Agent<'_>| {
+        for raw in [[0.0013, 100_020.0, 7.0], [0.0007, 100_020.0, 7.0], [0.0007, 99_980.0, 7.0]] {
+            let taught = teacher(&run).q_values([&raw[..]]);
+            assert_eq!(agent.act(&raw, Mask::ALL)?, Mask::ALL.best(&taught)?.0);
+            assert_near(&agent.q_values(&raw)?.real().map(|value| value as f32).collect::<Vec<_>>(), &taught, 0.15);
+            let digest = agent.q_values(&raw)?.digest();
+            assert_eq!(agent.q_values(&[raw[0], raw[1], -1e30])?.digest(), digest);
+        }
+        Ok(())
+    };
+    policy.with_agent(check).unwrap();
+}
+
+#[test]
+fn gaps_of_a_twentieth_beside_a_hundred_survive() {
+    let mut simulator = mixed_scales(100.0, 0.05);
+    let run = learn(&mut simulator, &job(16_000, 0.9));
+    let (policy, verdict) = find_student(&run, &mut simulator, &mut |_| ()).unwrap();
+    let seeds: Vec<u32> = (0..500).collect();
+    let mean = returns(&play_policy(&mut simulator, &seeds, &policy).unwrap()).mean();
+    assert!(mean > 100.048, "{mean}: {verdict}");
+}
+
+#[test]
+fn a_student_that_fails_the_check_is_not_written() {
+    // The right action is the state's number, scrambled, which a few weights cannot hold.
+    let mut simulator = task(1, 8, 1, |lane, action, random| {
+        if let Some(action) = action {
+            let right = [3, 6, 0, 5, 2, 7, 1, 4, 6, 2, 5, 0][lane.observation[0] as usize];
+            (lane.reward, lane.terminated) = ((action == right).into(), true);
+        }
+        lane.observation[0] = random.random_range(0..12) as f32;
+    });
+    let mut run = learn(&mut simulator, &job(16_000, 0.9));
+    let directory = tempfile::tempdir().unwrap();
+    let folder = RunFolder(directory.path().into());
+    folder.save(&run).unwrap();
+
+    run.job.settings.export.budget = Some(300);
+    let error = format!("{:#}", export(&run, &mut simulator, &folder, &mut |_| ()).unwrap_err());
+    assert!(error.contains("no int8 student was shown") && error.contains("larger --budget"), "{error}");
+    assert!(!directory.path().join("policy.fqp").exists());
+
+    let summary = export(&folder.load().unwrap(), &mut simulator, &folder, &mut |_| ()).unwrap();
+    assert!(summary.policy.exists() && summary.policy_bytes > 300);
+}

@@ -1,0 +1,91 @@
+use std::{cell::Cell, rc::Rc};
+
+use host_core::{
+    play::{play, returns},
+    run::Run,
+    simulator::Simulator,
+};
+use host_trainer::training::train;
+use rand::RngExt;
+use tch::Device;
+
+use crate::tasks::{assert_near, checkpoint, job, learn, task, teacher};
+
+#[test]
+fn a_time_limit_bootstraps_and_an_end_does_not() {
+    for (terminates, expected) in [(false, 10.0), (true, 1.0)] {
+        let mut simulator = task(1, 2, 5, move |lane, action, _| {
+            (lane.reward, lane.terminated) = (action.is_some().into(), terminates && action.is_some());
+        });
+        let run = learn(&mut simulator, &job(10_000, 0.9));
+        assert_near(&teacher(&run).q_values([&[0.0][..]]), &[expected; 2], expected / 30.0);
+    }
+}
+
+/// Walk from 0 to the end of a corridor, where the only reward is. The step count is no input.
+fn corridor(prize: f64) -> Simulator {
+    task(1, 2, 20, move |lane, action, _| {
+        let place = action.map_or(0.0, |action| (lane.observation[0] + [-1.0, 1.0][action]).max(0.0));
+        (lane.observation[0], lane.terminated) = (place, place == 4.0);
+        lane.reward = if lane.terminated { prize } else { 0.0 };
+    })
+}
+
+#[test]
+fn the_optimal_values_are_learned_at_any_scale_of_reward() {
+    for prize in [0.01, 1000.0] {
+        let run = learn(&mut corridor(prize), &job(12_000, 0.8));
+        let values = teacher(&run).q_values([&[0.0][..], &[1.0], &[2.0], &[3.0]]);
+        let expected = [4, 3, 4, 2, 3, 1, 2, 0].map(|steps| (prize * 0.8_f64.powi(steps)) as f32);
+        assert_near(&values, &expected, prize as f32 * 0.03);
+    }
+}
+
+#[test]
+fn a_masked_action_is_never_taken() {
+    let mut simulator = task(1, 3, 10, |lane, action, random| {
+        assert!(action.is_none_or(|action| lane.allowed[action]));
+        lane.reward = action.map_or(0.0, |action| [0.0, 1.0, 5.0][action]);
+        let open = random.random_bool(0.5);
+        (lane.observation[0], lane.allowed) = (open.into(), vec![true, true, open]);
+    });
+    let run = learn(&mut simulator, &job(10_000, 0.5));
+    // The next state is worth (1 + 5) / 2 / (1 - 0.5) on average, or 10 if the mask were ignored.
+    assert_near(&teacher(&run).q_values([&[1.0][..]]), &[3.0, 4.0, 8.0], 0.5);
+}
+
+#[test]
+fn the_best_checkpoint_is_kept_and_not_the_last() {
+    // After the first checkpoint is saved, the other action becomes the better one, and pays less.
+    let spoiled = Rc::new(Cell::new(false));
+    let seen = spoiled.clone();
+    let mut simulator = task(1, 2, 1, move |lane, action, _| {
+        lane.reward = action.map_or(0.0, |action| if seen.get() { [-5.0, 0.5] } else { [1.0, 0.0] }[action]);
+        lane.terminated = action.is_some();
+    });
+    let mut saved: Vec<Run> = Vec::new();
+    let mut save = |run: &Run| {
+        spoiled.set(true);
+        saved.push(run.clone());
+        Ok(())
+    };
+    let run = train(&job(12_000, 0.9), &mut simulator, Device::Cpu, &mut save, &mut |_| ()).unwrap();
+    assert!(saved[0].env_steps < 5000 && run.env_steps == 12_000);
+    assert_eq!(checkpoint(&run).parameters, checkpoint(&saved[0]).parameters);
+    assert_near(&teacher(&run).q_values([&[0.0][..]]), &[1.0, 0.0], 0.1);
+}
+
+#[test]
+fn training_stops_at_its_target_and_repeats_for_a_seed() {
+    let mut job = job(100_000, 0.9);
+    job.settings.target_return = Some(1.0);
+    let mut simulator = corridor(1.0);
+    let runs = [0, 0, 1].map(|seed| {
+        job.settings.seed = seed;
+        learn(&mut simulator, &job)
+    });
+    assert!(runs[0].env_steps < 10_000);
+    assert_eq!(returns(&play(&mut simulator, &[1, 2], teacher(&runs[0]).actor()).unwrap()).mean(), 1.0);
+    assert_eq!(checkpoint(&runs[0]).parameters, checkpoint(&runs[1]).parameters);
+    assert_ne!(checkpoint(&runs[0]).parameters, checkpoint(&runs[2]).parameters);
+}

@@ -1,0 +1,75 @@
+use agent_core::Random;
+use host_core::simulator::Lane;
+use host_trainer::replay::{NStep, Replay, SumTree, Transition};
+use rand::{RngExt, SeedableRng};
+
+pub fn transition(action: usize, reward: f64, discount: f64) -> Transition {
+    Transition { observation: vec![0.0], action, reward, discount, next_observation: vec![1.0], next_allowed: Vec::new() }
+}
+
+/// Each observation is its step's number. The one after a reset is offset by a half, as a marker.
+#[test]
+fn n_step_returns_equal_a_brute_force_sum_and_stay_in_their_episode() {
+    let (mut random, discount) = (Random::seed_from_u64(1), 0.9_f64);
+    for n in [1, 3, 5] {
+        let steps: Vec<Lane> = (1..=2000)
+            .map(|step| Lane {
+                observation: vec![step as f32],
+                reward: random.random_range(-1.0..1.0),
+                terminated: random.random_bool(0.1),
+                truncated: random.random_bool(0.1) || step == 2000,
+                ..Lane::default()
+            })
+            .collect();
+        let cut_after: Vec<bool> = steps.iter().map(|_| random.random_bool(0.1)).collect();
+        let (mut window, mut transitions) = (NStep::new(n, discount), Vec::new());
+        for (step, after) in steps.iter().enumerate() {
+            let marker = if step > 0 && steps[step - 1].ended() { 0.5 } else { 0.0 };
+            window.push(vec![step as f32 + marker], step, after, |transition| transitions.push(transition));
+            if cut_after[step] {
+                window.cut(after, |transition| transitions.push(transition));
+            }
+        }
+
+        assert_eq!(transitions.len(), steps.len());
+        for (start, transition) in transitions.iter().enumerate() {
+            let last = (start..).find(|&step| steps[step].ended() || cut_after[step] || step == start + n - 1).unwrap();
+            let reward: f64 = (start..=last).map(|step| discount.powi((step - start) as i32) * steps[step].reward).sum();
+            let weight = if steps[last].terminated { 0.0 } else { discount.powi((last - start + 1) as i32) };
+            assert_eq!((transition.action, transition.observation[0].floor()), (start, start as f32));
+            assert!((transition.reward - reward).abs() < 1e-12 && (transition.discount - weight).abs() < 1e-12);
+            assert_eq!(transition.next_observation, steps[last].observation);
+        }
+    }
+}
+
+#[test]
+fn ten_million_priority_updates_never_lead_to_an_empty_slot() {
+    let (mut random, mut tree, filled) = (Random::seed_from_u64(2), SumTree::new(1000), 600);
+    for update in 0..10_000_000 {
+        tree.set(update % filled, f64::from(random.random::<f32>().powi(8)) * 1e9 + 1e-9);
+    }
+    let exact: f64 = (0..filled).map(|slot| tree.get(slot)).sum();
+    assert!((tree.total() / exact - 1.0).abs() < 1e-12);
+    let masses = (0..100_000).map(|_| random.random::<f64>()).chain([0.0, 1.0, 1.1]);
+    assert!(masses.into_iter().all(|share| tree.find(share * tree.total()) < filled));
+}
+
+#[test]
+fn draws_follow_priorities_and_weights_undo_them() {
+    let (mut random, mut replay) = (Random::seed_from_u64(3), Replay::new(3, 0.5));
+    (0..4).for_each(|action| replay.push(transition(action, 0.0, 0.0)));
+    replay.reprioritize(&[0, 1, 2], &[1.0, 4.0, 49.0]).unwrap();
+    assert!(replay.reprioritize(&[0, 1], &[100.0, f32::NAN]).unwrap_err().to_string().contains("NaN"));
+
+    // The fourth transition took the first one's slot.
+    let (mut draws, mut weights) = ([0.0_f32; 4], [0.0_f32; 4]);
+    for _ in 0..1000 {
+        for (transition, weight) in replay.weighted(&replay.draw(32, &mut random), 1.0) {
+            draws[transition.action] += 1.0 / 32_000.0;
+            weights[transition.action] += weight / 32_000.0;
+        }
+    }
+    crate::tasks::assert_near(&draws, &[0.0, 0.2, 0.7, 0.1], 0.005);
+    crate::tasks::assert_near(&weights, &[0.0, 0.1, 0.1, 0.1], 0.005);
+}
