@@ -20,7 +20,7 @@ pub struct Policy<'a> {
 }
 
 /// What turns observations into Q-values.
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 #[allow(clippy::large_enum_variant, reason = "there is no heap to box it on")]
 pub enum Model<'a> {
     /// An int8 dueling network.

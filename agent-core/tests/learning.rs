@@ -12,8 +12,14 @@ fn fraction(value: f64) -> Fraction {
     Fraction::new(value).unwrap()
 }
 
-fn learner<N: Number>(values: &mut [N], actions: usize, rule: Rule, [step_size, discount, epsilon]: [f64; 3]) -> Learner<'_, N> {
-    let learning = Learning { rule, step_size: fraction(step_size), epsilon: fraction(epsilon), value_exponent: 0 };
+fn learner<N: Number>(
+    values: &mut [N],
+    actions: usize,
+    rule: Rule,
+    [step_size, discount, epsilon]: [f64; 3],
+) -> Learner<'_, N> {
+    let learning =
+        Learning { rule, step_size: fraction(step_size), epsilon: fraction(epsilon), value_exponent: 0 };
     Learner::new(values, actions, fraction(discount), learning).unwrap()
 }
 
@@ -63,7 +69,8 @@ fn a_time_limit_bootstraps_and_an_end_does_not<N: Number>() {
 for_each_number!(changes_below_one_unit_still_add_up);
 fn changes_below_one_unit_still_add_up<N: Number>() {
     for reward in [1.0, -1.0] {
-        let (value, saturations) = settle::<N>(Rule::QLearning, [0.01, 0.99, 0.0], reward, Next::Continues(0, Mask::ALL));
+        let (value, saturations) =
+            settle::<N>(Rule::QLearning, [0.01, 0.99, 0.0], reward, Next::Continues(0, Mask::ALL));
         assert!((value - 100.0 * f64::from(reward)).abs() < 0.5, "{value}");
         assert_eq!(saturations, 0);
     }
@@ -73,7 +80,8 @@ for_each_number!(values_that_do_not_fit_saturate_and_are_counted);
 fn values_that_do_not_fit_saturate_and_are_counted<N: Number>() {
     for sign in [1.0, -1.0] {
         for reward in [N::LIMIT.to_f64() as f32 / 4.0, f32::MAX] {
-            let (value, saturations) = settle::<N>(Rule::QLearning, [1.0, 1.0, 0.0], sign * reward, Next::Continues(0, Mask::ALL));
+            let (value, saturations) =
+                settle::<N>(Rule::QLearning, [1.0, 1.0, 0.0], sign * reward, Next::Continues(0, Mask::ALL));
             assert_eq!(value, f64::from(sign) * N::LIMIT.to_f64());
             assert!(saturations > 199_000);
         }

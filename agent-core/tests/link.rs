@@ -17,7 +17,9 @@ fn the_largest_messages_fit_their_buffers() {
 
 #[test]
 fn a_frame_has_one_zero_and_shows_any_flipped_bit() {
-    let frame = encode(&Request::Act { observation: &[0, 0, 128, 63], mask: &[0, 1] }, &mut [0; 32]).unwrap().to_vec();
+    let frame = encode(&Request::Act { observation: &[0, 0, 128, 63], mask: &[0, 1] }, &mut [0; 32])
+        .unwrap()
+        .to_vec();
     assert_eq!(frame.iter().position(|&byte| byte == 0), Some(frame.len() - 1));
     for bit in 0..8 * (frame.len() - 1) {
         let mut damaged = frame.clone();

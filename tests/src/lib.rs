@@ -1,1 +1,4 @@
-//! x
+//! What the end-to-end tests and the benchmarks share.
+
+pub mod networks;
+pub mod programs;

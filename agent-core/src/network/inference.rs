@@ -35,14 +35,10 @@ impl Heads<'_> {
 impl<'a> Inference<'a> {
     /// `ram` is exactly [`Network::ram_bytes`] long.
     pub(crate) fn new(network: &Network<'a>, ram: &'a mut [u8]) -> Option<Self> {
-        let (sums, terms) = ram.split_at_mut_checked(network.width() * size_of::<i32>())?;
+        let (sums, terms) = ram.split_at_mut_checked(network.width * size_of::<i32>())?;
         let sums = bytemuck::try_cast_slice_mut(sums).ok()?;
         let terms: &mut [Term] = bytemuck::try_cast_slice_mut(terms).ok()?;
-        (terms.len() == sums.len() + kernel::SPARE_TERMS).then(|| Self {
-            network: network.clone(),
-            sums,
-            terms,
-        })
+        (terms.len() == sums.len() + kernel::SPARE_TERMS).then(|| Self { network: *network, sums, terms })
     }
 
     /// Scales a raw observation to integers.
@@ -51,7 +47,7 @@ impl<'a> Inference<'a> {
         if observation.len() != scalers.len() {
             return Err(Error::InputCount { needed: scalers.len(), given: observation.len() });
         }
-        let limit = self.network.layers.first().map_or(0, |layer| layer.spec.input_limit.into());
+        let limit = self.network.layers[0].spec.input_limit.into();
         for (input, ((level, scaler), &value)) in
             self.sums.iter_mut().zip(scalers).zip(observation).enumerate()
         {
@@ -62,7 +58,7 @@ impl<'a> Inference<'a> {
 
     fn run(&mut self) {
         let mut previous: Option<&Layer<'_>> = None;
-        for layer in &self.network.layers {
+        for layer in self.network.layers() {
             let mut terms = Terms::new(self.terms);
             // SAFETY: the scratch memory was sized for the widest stage. The loader matched each
             // layer's columns to the stage before it, and `quantize` left each choice in range.

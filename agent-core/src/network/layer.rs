@@ -19,7 +19,7 @@ pub const ROW_BLOCK: usize = 4;
 pub const MAX_SUM: u32 = (1 << 23) - 1;
 
 /// The shape of a layer, as a policy file states it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LayerSpec {
     /// Its outputs, before padding.
     pub rows: u16,
@@ -30,7 +30,7 @@ pub struct LayerSpec {
 }
 
 /// A checked layer: no input within its limit takes a sum past [`MAX_SUM`].
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Layer<'a> {
     pub(super) spec: LayerSpec,
     pub(super) biases: &'a [i32],

@@ -30,10 +30,15 @@ pub struct NetworkSpec {
 }
 
 /// A checked network.
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Network<'a> {
     scalers: &'a [Scaler],
-    layers: heapless::Vec<Layer<'a>, MAX_LAYERS>,
+    /// The first `depth` are in use. A `heapless::Vec` has a destructor, which would keep an
+    /// agent's RAM borrowed to the end of its scope.
+    layers: [Layer<'a>; MAX_LAYERS],
+    depth: usize,
+    /// The most values that any stage hands to the next.
+    width: usize,
     actions: usize,
     value_shift: u8,
     scale: f32,
@@ -49,15 +54,14 @@ impl<'a> Network<'a> {
         let scalers: &[Scaler] = data.take(inputs)?;
         require(scalers.iter().all(Scaler::is_valid), Part::Inputs)?;
         let mut columns = scalers.iter().map(Scaler::columns).sum();
-        let mut layers = heapless::Vec::new();
-        for layer in &spec.layers {
-            let pushed = layers.push(Layer::load(layer, columns, data)?);
-            require(pushed.is_ok(), Part::Layers)?;
-            columns = layer.rows.into();
+        let (mut layers, depth, mut width) = ([Layer::default(); MAX_LAYERS], spec.layers.len(), inputs);
+        for (layer, spec) in layers.iter_mut().zip(&spec.layers) {
+            *layer = Layer::load(spec, columns, data)?;
+            (columns, width) = (spec.rows.into(), width.max(layer.padded_rows()));
         }
-        let has_head = !layers.is_empty() && columns == actions + 1;
+        let has_head = depth > 0 && columns == actions + 1;
         require(has_head && spec.value_shift < 32 && float::is_finite(spec.scale), Part::Layers)?;
-        Ok(Self { scalers, layers, actions, value_shift: spec.value_shift, scale: spec.scale })
+        Ok(Self { scalers, layers, depth, width, actions, value_shift: spec.value_shift, scale: spec.scale })
     }
 
     /// How each raw input becomes an integer.
@@ -67,15 +71,10 @@ impl<'a> Network<'a> {
 
     /// The hidden layers and then the head.
     pub fn layers(&self) -> &[Layer<'a>] {
-        &self.layers
-    }
-
-    /// The most values that any stage hands to the next.
-    fn width(&self) -> usize {
-        self.layers.iter().map(Layer::padded_rows).fold(self.scalers.len(), usize::max)
+        self.layers.get(..self.depth).unwrap_or_default()
     }
 
     pub(crate) fn ram_bytes(&self) -> usize {
-        self.width() * size_of::<i32>() + (self.width() + kernel::SPARE_TERMS) * size_of::<kernel::Term>()
+        self.width * size_of::<i32>() + (self.width + kernel::SPARE_TERMS) * size_of::<kernel::Term>()
     }
 }

@@ -12,10 +12,19 @@ use crate::{
 /// Tried in this order, since a comma may also be a decimal mark.
 const SEPARATORS: [u8; 4] = [b'\t', b';', b'|', b','];
 
+/// The typographer's minus sign.
+const MINUS: char = '\u{2212}';
+
 /// A row that is not empty.
 struct Row {
     line: u64,
     cells: Vec<String>,
+}
+
+impl Row {
+    fn cell(&self, column: usize) -> &str {
+        self.cells.get(column).map_or("", String::as_str)
+    }
 }
 
 /// Reads the observations in a file. Columns are matched to inputs by name where the header has
@@ -36,45 +45,41 @@ fn parse(text: &str, inputs: &[Field]) -> Result<Vec<Vec<f32>>> {
         SEPARATORS.into_iter().find(|&separator| last.contains(char::from(separator))).unwrap_or(b',');
     let rows = split(text, separator)?;
 
-    let is_data = |row: &Row| {
-        let filled = row.cells.iter().filter(|cell| !cell.is_empty());
-        filled.clone().count() >= inputs.len() && filled.clone().any(|cell| number(cell).is_ok())
-    };
-    // pandas and NumPy head unnamed columns 0, 1, 2 and so on.
-    let is_numbered = |row: &Row| {
-        row.cells
-            .iter()
-            .filter(|cell| !cell.is_empty())
-            .zip(0..)
-            .all(|(cell, column)| *cell == column.to_string())
-    };
-    let first = match rows.iter().position(is_data) {
-        Some(0) if is_numbered(&rows[0]) => 1,
-        Some(first) => first,
-        None => rows.len(),
-    };
-    let (above, data) = rows.split_at(first);
+    let (above, data) = rows.split_at(first_data_row(&rows, inputs.len()));
     ensure!(!data.is_empty(), "it has no row with a number for each of the {} inputs", inputs.len());
-    if let Some(row) = above.iter().skip(1).find(|row| {
-        row.cells.iter().any(|cell| number(cell).is_ok())
-            && !is_numbered(row)
-            && row.cells.iter().all(|cell| cell.is_empty() || number(cell).is_ok())
-    }) {
-        bail!("line {}: it has fewer numbers than the policy's {} inputs", row.line, inputs.len());
-    }
 
-    let columns = match above.last().and_then(|header| by_name(header, inputs)) {
+    let columns = match above.iter().find_map(|header| by_name(header, inputs)) {
         Some(columns) => columns,
         None => by_position(above.last(), data, inputs.len())?,
     };
+    let mut cells = data.iter().flat_map(|row| columns.iter().map(|&column| row.cell(column)));
+    let decimal_comma = cells.any(|cell| cell.contains(',') && !may_be_thousands(cell, ','));
     let observation = |row: &Row| {
-        let cell = |&column: &usize| {
-            let cell = row.cells.get(column).map_or("", String::as_str);
-            number(cell).with_context(|| format!("line {}, column {}", row.line, column + 1))
-        };
-        columns.iter().map(cell).collect()
+        let place = |column: usize| format!("line {}, column {}", row.line, column + 1);
+        columns
+            .iter()
+            .map(|&column| number(row.cell(column), decimal_comma).with_context(|| place(column)))
+            .collect()
     };
     data.iter().map(observation).collect()
+}
+
+/// Where the titles and the header end. Below a header, a row with any number is data, so that a
+/// damaged first row is reported and not skipped.
+fn first_data_row(rows: &[Row], inputs: usize) -> usize {
+    let mut below_header = false;
+    for (index, row) in rows.iter().enumerate() {
+        let filled = row.cells.iter().filter(|cell| !cell.is_empty());
+        let numbers = filled.clone().filter(|cell| plain_number(cell).is_some()).count();
+        if below_header && numbers > 0 {
+            return index;
+        } else if numbers >= inputs {
+            // pandas heads unnamed columns 0, 1, 2 and so on.
+            return index + usize::from(filled.zip(0..).all(|(cell, column)| *cell == column.to_string()));
+        }
+        below_header |= numbers == 0 && filled.count() >= inputs;
+    }
+    rows.len()
 }
 
 fn split(text: &str, separator: u8) -> Result<Vec<Row>> {
@@ -94,7 +99,14 @@ fn split(text: &str, separator: u8) -> Result<Vec<Row>> {
 }
 
 fn by_name(header: &Row, inputs: &[Field]) -> Option<Vec<usize>> {
-    let plain = |text: &str| text.to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), "");
+    // Letter case, punctuation and a unit in brackets do not count.
+    let plain = |text: &str| {
+        text.split(['(', '['])
+            .next()
+            .unwrap_or(text)
+            .to_lowercase()
+            .replace(|letter: char| !letter.is_alphanumeric(), "")
+    };
     let column = |input: &Field| {
         let names = [&input.name, &input.path, input.path.strip_suffix("/0").unwrap_or_default()].map(plain);
         header.cells.iter().position(|cell| !plain(cell).is_empty() && names.contains(&plain(cell)))
@@ -105,16 +117,17 @@ fn by_name(header: &Row, inputs: &[Field]) -> Option<Vec<usize>> {
 
 /// The columns that hold anything, less a first one with no heading, which numbers the rows.
 fn by_position(header: Option<&Row>, data: &[Row], inputs: usize) -> Result<Vec<usize>> {
-    let filled = |row: &Row, column: usize| row.cells.get(column).is_some_and(|cell| !cell.is_empty());
+    let filled = |row: &Row, column: usize| !row.cell(column).is_empty();
+    let headed = |column| header.is_some_and(|header| filled(header, column));
     let mut columns: Vec<usize> =
-        (0..data[0].cells.len()).filter(|&column| filled(&data[0], column)).collect();
+        (0..data[0].cells.len()).filter(|&column| filled(&data[0], column) || headed(column)).collect();
     if let Some(row) = data
         .iter()
         .find(|row| (0..row.cells.len()).any(|column| filled(row, column) && !columns.contains(&column)))
     {
         bail!("line {}: it has other columns than line {}", row.line, data[0].line);
     }
-    if columns.len() == inputs + 1 && header.is_some_and(|header| !filled(header, columns[0])) {
+    if columns.len() == inputs + 1 && header.is_some() && !headed(columns[0]) {
         columns.remove(0);
     }
     ensure!(
@@ -125,17 +138,26 @@ fn by_position(header: Option<&Row>, data: &[Row], inputs: usize) -> Result<Vec<
     Ok(columns)
 }
 
-fn number(cell: &str) -> Result<f32> {
-    let text = cell.replace('\u{2212}', "-");
-    if let Some((whole, decimals)) = text.split_once(',')
-        && decimals.len() == 3
-        && (1..=3).contains(&whole.trim_start_matches(['-', '0']).len())
-    {
-        bail!("`{cell}` could have a decimal comma or a thousands separator; save it with a decimal point");
-    }
-    match text.replace(',', ".").parse::<f32>() {
-        Ok(value) if !value.is_nan() => Ok(value),
+/// Whether `mark` could group thousands here, as in `1,234`.
+fn may_be_thousands(cell: &str, mark: char) -> bool {
+    cell.trim_start_matches(['-', MINUS, '0'])
+        .split_once(mark)
+        .is_some_and(|(left, right)| (1..=3).contains(&left.len()) && right.len() == 3)
+}
+
+/// `decimal_comma` is whether another cell has shown that the file uses one.
+fn number(cell: &str, decimal_comma: bool) -> Result<f32> {
+    ensure!(
+        !may_be_thousands(cell, if decimal_comma { '.' } else { ',' }),
+        "`{cell}` could have a decimal mark or a thousands separator; save the file with decimal points and no separators"
+    );
+    match plain_number(cell) {
+        Some(value) if !value.is_nan() => Ok(value),
         _ if cell.is_empty() => bail!("the cell is empty"),
         _ => bail!("`{cell}` is not a number"),
     }
+}
+
+fn plain_number(cell: &str) -> Option<f32> {
+    cell.replace(MINUS, "-").replace(',', ".").parse().ok()
 }

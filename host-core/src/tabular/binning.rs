@@ -16,7 +16,9 @@ const SURVEY_STEPS: usize = 10_000;
 /// The default size of a table over real inputs, which fits the smallest board's RAM.
 const DEFAULT_TABLE_BYTES: usize = 8 << 10;
 /// More bins on one input would learn slowly for little gain.
-const MAX_DEFAULT_BINS: usize = 32;
+const MAX_DEFAULT_BINS: usize = 20;
+/// The share of the values at each end that the range leaves out.
+const OUTLIER_SHARE: f64 = 0.002;
 
 /// What some random play has seen.
 pub struct Survey {
@@ -42,7 +44,7 @@ impl Survey {
         Ok(survey)
     }
 
-    /// The axes and edges of bins that each hold an equal share of the survey. Declared bounds
+    /// The axes and edges of equally wide bins over the surveyed range. Declared bounds
     /// are not used: they are often infinite, or far wider than the values.
     pub fn bins(&self, interface: &Interface, settings: &Settings) -> (Vec<Axis>, Vec<f32>) {
         let bins = settings.table.bins.unwrap_or_else(|| default_bins(interface, settings));
@@ -67,8 +69,10 @@ impl Survey {
         if distinct.len() <= bins {
             return distinct.split_off(1);
         }
-        let mut edges: Vec<f32> = (1..bins).map(|bin| quantile(&values, bin as f64 / bins as f64)).collect();
-        edges.iter_mut().for_each(|edge| *edge = edge.max(distinct[1]));
+        let low = quantile(&values, OUTLIER_SHARE).min(distinct[distinct.len() - 2]);
+        let high = quantile(&values, 1.0 - OUTLIER_SHARE).max(distinct[1]);
+        let edge = |share: f64| (f64::from(low) * (1.0 - share) + f64::from(high) * share) as f32;
+        let mut edges: Vec<f32> = (1..bins).map(|bin| edge(bin as f64 / bins as f64)).collect();
         edges.dedup();
         edges
     }

@@ -15,7 +15,8 @@ fn mixed_scales(base: f64, prize: f64) -> Simulator {
     task(3, 2, 1, move |lane, action, random| {
         let same_side = (lane.observation[0] > 0.001) == (lane.observation[1] > 100_000.0);
         if let Some(action) = action {
-            (lane.reward, lane.terminated) = (base + prize * f64::from(action == usize::from(same_side)), true);
+            (lane.reward, lane.terminated) =
+                (base + prize * f64::from(action == usize::from(same_side)), true);
         }
         let mut offset = || random.random_range(0.2..1.0) * if random.random() { 1.0 } else { -1.0 };
         lane.observation = vec![0.001 + 0.0005 * offset(), 100_000.0 + 30.0 * offset(), 7.0];
@@ -34,7 +35,11 @@ fn the_return_and_the_values_survive_int8_with_inputs_of_mixed_scales() {
         for raw in [[0.0013, 100_020.0, 7.0], [0.0007, 100_020.0, 7.0], [0.0007, 99_980.0, 7.0]] {
             let taught = teacher(&run).q_values([&raw[..]]);
             assert_eq!(agent.act(&raw, Mask::ALL)?, Mask::ALL.best(&taught)?.0);
-            assert_near(&agent.q_values(&raw)?.real().map(|value| value as f32).collect::<Vec<_>>(), &taught, 0.15);
+            assert_near(
+                &agent.q_values(&raw)?.real().map(|value| value as f32).collect::<Vec<_>>(),
+                &taught,
+                0.15,
+            );
             let digest = agent.q_values(&raw)?.digest();
             assert_eq!(agent.q_values(&[raw[0], raw[1], -1e30])?.digest(), digest);
         }

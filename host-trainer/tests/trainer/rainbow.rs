@@ -25,17 +25,23 @@ fn calm_values(learner: &Learner, settings: &RainbowSettings, input: f32) -> Vec
 #[test]
 fn the_projection_equals_its_definition_on_atoms_and_past_the_edges() {
     let mut random = Random::seed_from_u64(1);
-    let mut cases = vec![(0.0, 1.0), (3.0, 1.0), (4.0, 0.0), (10.0, 0.0), (-50.0, 0.9), (50.0, 0.9), (2.0, 0.5)];
+    let mut cases =
+        vec![(0.0, 1.0), (3.0, 1.0), (4.0, 0.0), (10.0, 0.0), (-50.0, 0.9), (50.0, 0.9), (2.0, 0.5)];
     cases.extend((0..200).map(|_| (random.random_range(-8.0..14.0_f32), random.random::<f32>())));
     for (shift, discount) in cases {
         let weights: Vec<f32> = (0..11).map(|_| random.random()).collect();
         let masses: Vec<f32> = weights.iter().map(|weight| weight / weights.iter().sum::<f32>()).collect();
         // Equation 7 of Bellemare, Dabney and Munos (2017).
-        let share = |to: usize, from: usize| (1.0 - ((shift + discount * from as f32).clamp(0.0, 10.0) - to as f32).abs()).max(0.0);
-        let expected: Vec<f32> = (0..11).map(|to| (0..11).map(|from| share(to, from) * masses[from]).sum()).collect();
+        let share = |to: usize, from: usize| {
+            (1.0 - ((shift + discount * from as f32).clamp(0.0, 10.0) - to as f32).abs()).max(0.0)
+        };
+        let expected: Vec<f32> =
+            (0..11).map(|to| (0..11).map(|from| share(to, from) * masses[from]).sum()).collect();
 
         let row = |values: &[f32]| Tensor::from_slice(values).unsqueeze(0);
-        let projected = Vec::<f32>::try_from(project(&row(&masses), &row(&[shift]), &row(&[discount])).squeeze()).unwrap();
+        let projected =
+            Vec::<f32>::try_from(project(&row(&masses), &row(&[shift]), &row(&[discount])).squeeze())
+                .unwrap();
         assert_near(&projected, &expected, 1e-5);
         assert_near(&[projected.iter().sum()], &[1.0], 1e-5);
     }
@@ -69,7 +75,12 @@ fn targets_bootstrap_from_the_best_allowed_action() {
         .map(|(action, reward)| Transition { observation: vec![1.0], ..transition(action, reward, 0.0) })
         .collect();
     let masks = [vec![], vec![true, false, true], vec![true, false, false]];
-    transitions.extend(masks.into_iter().enumerate().map(|(action, next_allowed)| Transition { next_allowed, ..transition(action, 1.0, 0.5) }));
+    transitions.extend(
+        masks
+            .into_iter()
+            .enumerate()
+            .map(|(action, next_allowed)| Transition { next_allowed, ..transition(action, 1.0, 0.5) }),
+    );
     let settings = RainbowSettings::default();
     let mut learner = learner(&settings, 4);
     let batch: Vec<_> = transitions.iter().map(|transition| (transition, 1.0)).collect();
@@ -89,7 +100,10 @@ fn the_online_network_picks_the_next_action_and_the_target_values_it() {
     let worst = (0..3).min_by(|&a, &b| frozen[a].total_cmp(&frozen[b])).unwrap();
     let gap = frozen.iter().fold(0.0, |gap: f32, value| gap.max(value - frozen[worst]));
 
-    let ending = |action| Transition { observation: vec![1.0], ..transition(action, if action == worst { 11.0 } else { 0.0 }, 0.0) };
+    let ending = |action| Transition {
+        observation: vec![1.0],
+        ..transition(action, if action == worst { 11.0 } else { 0.0 }, 0.0)
+    };
     let transitions = [ending(0), ending(1), ending(2), transition(0, 0.0, 1.0)];
     let batch: Vec<_> = transitions.iter().map(|transition| (transition, 1.0)).collect();
     (0..1000).for_each(|_| drop(learner.update(&batch)));

@@ -4,7 +4,14 @@ use host_trainer::replay::{NStep, Replay, SumTree, Transition};
 use rand::{RngExt, SeedableRng};
 
 pub fn transition(action: usize, reward: f64, discount: f64) -> Transition {
-    Transition { observation: vec![0.0], action, reward, discount, next_observation: vec![1.0], next_allowed: Vec::new() }
+    Transition {
+        observation: vec![0.0],
+        action,
+        reward,
+        discount,
+        next_observation: vec![1.0],
+        next_allowed: Vec::new(),
+    }
 }
 
 /// Each observation is its step's number. The one after a reset is offset by a half, as a marker.
@@ -33,11 +40,16 @@ fn n_step_returns_equal_a_brute_force_sum_and_stay_in_their_episode() {
 
         assert_eq!(transitions.len(), steps.len());
         for (start, transition) in transitions.iter().enumerate() {
-            let last = (start..).find(|&step| steps[step].ended() || cut_after[step] || step == start + n - 1).unwrap();
-            let reward: f64 = (start..=last).map(|step| discount.powi((step - start) as i32) * steps[step].reward).sum();
+            let last = (start..)
+                .find(|&step| steps[step].ended() || cut_after[step] || step == start + n - 1)
+                .unwrap();
+            let reward: f64 =
+                (start..=last).map(|step| discount.powi((step - start) as i32) * steps[step].reward).sum();
             let weight = if steps[last].terminated { 0.0 } else { discount.powi((last - start + 1) as i32) };
             assert_eq!((transition.action, transition.observation[0].floor()), (start, start as f32));
-            assert!((transition.reward - reward).abs() < 1e-12 && (transition.discount - weight).abs() < 1e-12);
+            assert!(
+                (transition.reward - reward).abs() < 1e-12 && (transition.discount - weight).abs() < 1e-12
+            );
             assert_eq!(transition.next_observation, steps[last].observation);
         }
     }

@@ -33,13 +33,22 @@ impl<Step: FnMut(&mut Lane, Option<usize>, &mut Random)> Backend for Scripted<St
     }
 }
 
-pub fn task(inputs: usize, actions: usize, horizon: u32, step: impl FnMut(&mut Lane, Option<usize>, &mut Random) + 'static) -> Simulator {
-    Simulator::new(Box::new(Scripted(step, Vec::new())), Interface::plain(inputs, actions), Some(horizon)).unwrap()
+pub fn task(
+    inputs: usize,
+    actions: usize,
+    horizon: u32,
+    step: impl FnMut(&mut Lane, Option<usize>, &mut Random) + 'static,
+) -> Simulator {
+    Simulator::new(Box::new(Scripted(step, Vec::new())), Interface::plain(inputs, actions), Some(horizon))
+        .unwrap()
 }
 
 pub fn job(steps: u64, gamma: f64) -> Job {
     tch::set_num_threads(1);
-    Job { source: Source::Builtin("unused".into()), settings: Settings { steps: Some(steps), gamma, ..Settings::default() } }
+    Job {
+        source: Source::Builtin("unused".into()),
+        settings: Settings { steps: Some(steps), gamma, ..Settings::default() },
+    }
 }
 
 pub fn learn(simulator: &mut Simulator, job: &Job) -> Run {
@@ -57,6 +66,7 @@ pub fn teacher(run: &Run) -> Teacher<'_> {
 
 #[track_caller]
 pub fn assert_near(values: &[f32], expected: &[f32], tolerance: f32) {
-    let near = values.len() == expected.len() && values.iter().zip(expected).all(|(a, b)| (a - b).abs() <= tolerance);
+    let near = values.len() == expected.len()
+        && values.iter().zip(expected).all(|(a, b)| (a - b).abs() <= tolerance);
     assert!(near, "{values:?} is not within {tolerance} of {expected:?}");
 }

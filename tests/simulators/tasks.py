@@ -1,0 +1,178 @@
+"""Small Gymnasium environments for the tests: unusual ones, and broken ones."""
+
+import os
+import signal
+import subprocess
+import time
+from collections import OrderedDict
+from pathlib import Path
+from typing import ClassVar
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+
+
+class Steer(gym.Env):
+    """Answer a reading's sign with -1, 0 or 1. It prints, as simulators do."""
+
+    observation_space = spaces.Box(-1, 1, (1,))
+    action_space = spaces.Discrete(3, start=-1)
+    metadata: ClassVar = {
+        "observation_names": ["drift"],
+        "observation_units": ["m"],
+        "action_names": ["port", "ahead", "starboard"],
+    }
+
+    def __init__(self):
+        print("starting")
+        os.write(1, b"noise on the pipe\n")
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.drift = int(self.np_random.integers(-1, 2))
+        return np.array([self.drift], np.float32), {}
+
+    def step(self, action):
+        assert self.action_space.contains(action)
+        return np.array([0], np.float32), float(action == self.drift), True, False, {}
+
+
+class Radio(gym.Env):
+    """Echo a band and a level from a Dict as a MultiDiscrete action."""
+
+    members: ClassVar = [
+        ("link", spaces.Tuple([spaces.MultiBinary(1), spaces.Box(0, 9, (1,))])),
+        ("band", spaces.Discrete(6, start=7)),
+    ]
+    observation_space = spaces.Dict(OrderedDict(members))
+    action_space = spaces.MultiDiscrete([6, 5], start=[7, 0])
+    metadata: ClassVar = {"observation_names": ["loud", "spare", "channel"]}
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.band, self.loud = (int(value) for value in self.np_random.integers([7, 0], [13, 2]))
+        self.observation = {"link": (np.array([self.loud]), np.array([3.0])), "band": self.band}
+        return self.observation, {}
+
+    def step(self, action):
+        assert self.action_space.contains(action)
+        reward = float(action[0] == self.band) + float(action[1] == 4 * self.loud)
+        return self.observation, reward, True, False, {}
+
+
+class ReorderedRadio(Radio):
+    observation_space = spaces.Dict(OrderedDict(reversed(Radio.members)))
+    metadata: ClassVar = {"observation_names": ["channel", "loud", "spare"]}
+
+
+class MaskedRadio(Radio):
+    """Only the lowest band and the two highest levels are open."""
+
+    def action_masks(self):
+        return [True] + [False] * 5 + [False] * 3 + [True] * 2
+
+    def step(self, action):
+        assert action[0] == 7 and action[1] >= 3
+        return super().step(action)
+
+
+class Endless(gym.Env):
+    """One state, no episodes, and a reward for each of three actions."""
+
+    observation_space = spaces.Discrete(1)
+    action_space = spaces.Discrete(3)
+    rewards = (1.0, 1.0, 1.0)
+    info: ClassVar = {}
+
+    def reset(self, *, seed=None, options=None):
+        self.steps = 0
+        return 0, self.info
+
+    def step(self, action):
+        self.steps += 1
+        return 0, self.rewards[action], False, False, self.info
+
+
+class Timed(Endless):
+    def step(self, action):
+        observation, reward, _, _, info = super().step(action)
+        return observation, reward, False, self.steps == 5, info
+
+
+class Huge(Timed):
+    rewards = (1e6, 2e6, 0.0)
+
+
+class Tiny(Timed):
+    rewards = (1e-6, 2e-6, 0.0)
+
+
+class Masked(Timed):
+    rewards = (-2.0, 1000.0, -1.0)
+    info: ClassVar = {"action_mask": np.array([1, 0, 1], np.int8)}
+
+    def step(self, action):
+        assert action != 1
+        return super().step(action)
+
+
+class AllMasked(Timed):
+    info: ClassVar = {"action_mask": np.zeros(3, np.int8)}
+
+
+class NanReward(Timed):
+    rewards = (float("nan"),) * 3
+
+
+class NanObservation(Steer):
+    def step(self, action):
+        return np.array([np.nan], np.float32), 0.0, False, False, {}
+
+
+class WrongShape(Steer):
+    def step(self, action):
+        return np.zeros(2, np.float32), 0.0, False, False, {}
+
+
+class OutOfSpace(Timed):
+    def step(self, action):
+        return 4, 0.0, False, False, {}
+
+
+class OldApi(Timed):
+    def step(self, action):
+        return 0, 0.0, False, {}
+
+
+class Continuous(Timed):
+    action_space = spaces.Box(-1, 1, (1,))
+
+
+class Parent(Timed):
+    """Starts a process of its own, and leaves the numbers of all three in the file `pids`."""
+
+    def misbehave(self):
+        raise NotImplementedError
+
+    def step(self, action):
+        quiet = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
+        helper = subprocess.Popen(["sleep", "600"], **quiet)
+        Path("pids.new").write_text(f"{os.getpid()} {helper.pid} {os.getppid()}")
+        Path("pids.new").rename("pids")
+        self.misbehave()
+
+
+class Raises(Parent):
+    def misbehave(self):
+        raise ValueError("the battery model exploded")
+
+
+class Crashes(Parent):
+    def misbehave(self):
+        os.kill(os.getpid(), signal.SIGSEGV)
+
+
+class Hangs(Parent):
+    def misbehave(self):
+        time.sleep(600)

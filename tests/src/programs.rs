@@ -1,0 +1,133 @@
+//! Runs the built programs as a user would.
+
+use std::{
+    env,
+    io::Write,
+    path::{Path, PathBuf},
+    process::{Command, Output, Stdio},
+    sync::Once,
+    thread,
+};
+
+use host_core::policy::PolicyFile;
+use host_link::{Board, Machine};
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// A path in the checkout.
+pub fn checkout(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
+}
+
+/// The interpreter that set-up made.
+pub fn python() -> PathBuf {
+    checkout(".tools/venv/bin/python")
+}
+
+/// The name of a class in `simulators/tasks.py`, as an environment.
+pub fn simulator(class: &str) -> String {
+    format!("gym:{}:{class}", checkout("tests/simulators/tasks.py").display())
+}
+
+/// Cargo builds neither another package's programs nor the firmware for a test, so this does.
+fn build() {
+    static BUILD: Once = Once::new();
+    BUILD.call_once(|| {
+        let profile = if cfg!(debug_assertions) { "dev" } else { "release" };
+        for arguments in [
+            &["xtask", "firmware"][..],
+            &["build", "--workspace", "--exclude", "xtask", "--profile", profile],
+        ] {
+            let output =
+                Command::new(env!("CARGO")).args(arguments).current_dir(checkout("")).output().unwrap();
+            assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        }
+    });
+}
+
+/// Where one of the project's programs is.
+pub fn program(name: &str) -> PathBuf {
+    build();
+    env::current_exe().unwrap().ancestors().nth(2).unwrap().join(name)
+}
+
+/// Boots a board with these bytes in its policy slot.
+pub fn try_boot(machine: Machine, policy: &[u8], log: impl FnMut(&str) + 'static) -> anyhow::Result<Board> {
+    build();
+    Board::emulate(machine, &checkout(".tools/firmware"), policy, log)
+}
+
+/// Boots a board with a policy that it can run.
+pub fn boot(machine: Machine, policy: &PolicyFile) -> Board {
+    try_boot(machine, policy.bytes(), |_| ()).unwrap()
+}
+
+/// A temporary folder to run `fieldq` in.
+pub struct Desk(TempDir);
+
+impl Default for Desk {
+    fn default() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+}
+
+impl Desk {
+    /// A path in the folder.
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    /// `fieldq` with the words of `line`, and no environment variable but `PATH`. The word
+    /// `task:Name` stands for that [`simulator`].
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(program("fieldq"));
+        command.env_clear().env("PATH", env::var_os("PATH").unwrap()).current_dir(&self.0);
+        command.args(line.split(' ').map(|word| word.strip_prefix("task:").map_or(word.into(), simulator)));
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    /// Runs to the end with `input` on standard input.
+    pub fn run(&self, line: &str, input: &str) -> Output {
+        let mut child = self.command(line).spawn().unwrap();
+        let mut pipe = child.stdin.take().unwrap();
+        thread::scope(|scope| {
+            // A command that refuses its input early stops reading it.
+            scope.spawn(move || _ = pipe.write_all(input.as_bytes()));
+            child.wait_with_output().unwrap()
+        })
+    }
+
+    /// The standard output of a command that must succeed.
+    #[track_caller]
+    pub fn text(&self, line: &str, input: &str) -> String {
+        let output = self.run(line, input);
+        assert!(output.status.success(), "fieldq {line}\n{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    /// The result of a command that must succeed.
+    #[track_caller]
+    pub fn json(&self, line: &str) -> Value {
+        self.text(&format!("{line} --json"), "").parse().unwrap()
+    }
+
+    /// Checks that a command fails, with no panic, and that its message has each of `words`.
+    #[track_caller]
+    pub fn refuses(&self, line: &str, input: &str, words: &[&str]) {
+        let output = self.run(line, input);
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(
+            matches!(output.status.code(), Some(1 | 2)),
+            "fieldq {line} ended with {}\n{message}",
+            output.status
+        );
+        assert!(words.iter().all(|word| message.contains(word)), "fieldq {line} lacks {words:?}\n{message}");
+    }
+}
+
+/// A number in a command's result.
+#[track_caller]
+pub fn number(result: &Value, key: &str) -> f64 {
+    result[key].as_f64().unwrap_or_else(|| panic!("{result} has no {key}"))
+}

@@ -1,0 +1,202 @@
+//! The firmware, in QEMU.
+
+use std::{cell::RefCell, rc::Rc};
+
+use agent_core::{
+    Error, Mask,
+    format::{POLICY, envelope::HEADER_BYTES},
+    table::{NumberType, Rule},
+};
+use agent_envs::{Builtin, practice};
+use fieldq_tests::{
+    networks::*,
+    programs::{Desk, boot, number, try_boot},
+};
+use host_core::policy::{PolicyFile, seal, worst_cases};
+use host_link::{MACHINES, Machine};
+
+use crate::tables::{NUMBERS, table_by, table_for};
+
+const M0: Machine = MACHINES[0];
+const M4: Machine = MACHINES[1];
+
+fn assert_boards_equal_host(policy: &PolicyFile, observations: &[Vec<f32>]) {
+    let expected = host_q_values(policy, observations);
+    for machine in MACHINES {
+        let mut board = boot(machine, policy);
+        for (observation, expected) in observations.iter().zip(&expected) {
+            assert_eq!(
+                &board.q_values(observation).unwrap(),
+                expected,
+                "{} on {observation:?}",
+                machine.name
+            );
+        }
+    }
+}
+
+#[test]
+fn host_m0_and_m4_give_identical_q_values_on_a_thousand_inputs() {
+    let (benchmark, mut random) = (Benchmark::new(SHAPES[1]), seeded(1));
+    let observations: Vec<_> =
+        (0..1000).map(|_| extreme_observation(&benchmark.integer.scalers, &mut random)).collect();
+    assert!(
+        observations.iter().filter(|observation| observation.iter().any(|input| input.abs() > 2.0)).count()
+            > 300
+    );
+    assert_boards_equal_host(&benchmark.policy, &observations);
+}
+
+#[test]
+fn the_tuned_kernels_equal_the_portable_one_on_any_shape() {
+    let mut random = seeded(2);
+    for _ in 0..40 {
+        let network = extreme_network(&mut random);
+        let observations: Vec<_> =
+            (0..12).map(|_| extreme_observation(&network.scalers, &mut random)).collect();
+        assert_boards_equal_host(&to_file(&network, &[]).unwrap(), &observations);
+    }
+}
+
+#[test]
+fn the_most_inputs_and_actions_fit_the_link_and_the_smallest_board() {
+    let benchmark = Benchmark::new(("", 256, 8, 256));
+    assert_boards_equal_host(&benchmark.policy, &benchmark.observations[..2]);
+    let last_only: Vec<bool> = (0..256).map(|action| action == 255).collect();
+    assert_eq!(
+        boot(M0, &benchmark.policy).act(&benchmark.observations[0], Mask::only(&last_only)).unwrap(),
+        255
+    );
+}
+
+#[test]
+fn instructions_are_counted_exactly() {
+    for machine in MACHINES {
+        let mut board = boot(machine, &Benchmark::new(SHAPES[0]).policy);
+        let one_turn = board.count_loop(1).unwrap();
+        assert!(one_turn < 8, "{one_turn}");
+        for turns in [2, 3, 1000, 5_000_000] {
+            assert_eq!(board.count_loop(turns).unwrap() - one_turn, 2 * (turns - 1));
+        }
+    }
+}
+
+#[test]
+fn net_m_keeps_within_its_instruction_budgets() {
+    let Benchmark { policy, observations, .. } = Benchmark::new(SHAPES[1]);
+    for (machine, budget) in [(M0, 48_500), (M4, 22_900)] {
+        let mut board = boot(machine, &policy);
+        let total: u32 =
+            observations.iter().map(|observation| board.count_decision(observation).unwrap().network).sum();
+        assert!((budget / 2..=budget).contains(&(total / 16)), "{} takes {}", machine.name, total / 16);
+    }
+}
+
+#[test]
+fn no_input_costs_more_than_the_worst_case() {
+    let mut random = seeded(3);
+    // With one hidden unit, many inputs take the longest path through it, so the bound is tight.
+    let network = Benchmark::new(("", 2, 1, 3));
+    let observations: Vec<_> =
+        (0..150).map(|_| extreme_observation(&network.integer.scalers, &mut random)).collect();
+    for policy in [network.policy, table_for("mountain-car", NumberType::F32, 50_000)] {
+        for machine in MACHINES {
+            let slowest = |policy: &PolicyFile, observations: &[Vec<f32>]| {
+                let mut board = boot(machine, policy);
+                observations
+                    .iter()
+                    .map(|observation| board.count_decision(observation).unwrap().decision)
+                    .max()
+                    .unwrap()
+            };
+            let stress = worst_cases(&policy).unwrap();
+            let bound = stress.policies.iter().map(|twin| slowest(twin, &stress.observations)).max().unwrap();
+            let seen = slowest(&policy, &observations);
+            assert!(seen <= bound && bound < seen + seen / 2, "{}: {seen} against {bound}", machine.name);
+        }
+    }
+}
+
+#[test]
+fn a_board_learns_the_same_table_as_the_host_bit_for_bit() {
+    let cases = NUMBERS.into_iter().flat_map(|number| {
+        [(Rule::QLearning, "cliff-walking", number), (Rule::Sarsa, "frozen-lake", number)]
+    });
+    for (rule, task, number) in cases.chain([(Rule::Sarsa, "acrobot", NumberType::Q8_8)]) {
+        let (empty, episodes) = (table_by(rule, task, number, 0), if task == "acrobot" { 1 } else { 1000 });
+        let on_host = |agent: &mut agent_core::Agent<'_>| {
+            let (mut environment, mut room) =
+                (Builtin::named(task).unwrap(), vec![0.0; empty.policy().inputs()]);
+            let totals = practice(agent.table()?, environment.environment(), &mut room, episodes, 5)?;
+            Ok((totals, agent.table()?.values().to_vec()))
+        };
+        let expected = empty.with_agent(on_host).unwrap();
+        assert!(expected.1.iter().any(|&byte| byte != 0));
+        for machine in MACHINES {
+            let mut board = boot(machine, &empty);
+            assert_eq!((board.practice(task, episodes, 5).unwrap(), board.read_table().unwrap()), expected);
+        }
+    }
+}
+
+#[test]
+fn the_m0_learns_cliff_walking_from_an_empty_table() {
+    for type_name in ["q16.16", "q8.8", "f32"] {
+        let desk = Desk::default();
+        let empty = desk.json(&format!(
+            "train cliff-walking --agent q-learning --number {type_name} --steps 0 --out run"
+        ));
+        assert_eq!(number(&empty, "mean_return"), -1000.0);
+        let line = "practice run/policy.fqp --env cliff-walking --emulate microbit --out learned.fqp";
+        assert_eq!(number(&desk.json(line), "saturations"), 0.0);
+        let played = desk.json("eval learned.fqp --env gym:CliffWalking-v1 --episodes 2 --emulate microbit");
+        assert_eq!(number(&played, "mean_return"), -13.0);
+        desk.refuses(line, "", &["learned.fqp exists"]);
+    }
+}
+
+#[test]
+fn a_board_refuses_bad_requests_and_goes_on() {
+    let mut board = boot(M0, &Benchmark::new(SHAPES[0]).policy);
+    let refusal = |result: anyhow::Result<usize>| result.unwrap_err().downcast::<Error>().unwrap();
+    assert_eq!(refusal(board.act(&[0.0, 0.0, f32::NAN, 0.0], Mask::ALL)), Error::NotANumber { input: 2 });
+    assert_eq!(refusal(board.act(&[0.0; 5], Mask::ALL)), Error::InputCount { needed: 4, given: 5 });
+    assert_eq!(refusal(board.act(&[0.0; 4], Mask::only(&[false; 2]))), Error::AllMasked);
+    assert_eq!(refusal(board.practice("cartpole", 1, 0).map(|_| 0)), Error::NotATable);
+    assert_eq!(board.act(&[0.0; 4], Mask::only(&[false, true])).unwrap(), 1);
+}
+
+#[test]
+fn a_board_checks_its_policy_itself_and_logs_what_it_finds() {
+    let good = Benchmark::new(SHAPES[0]).policy.bytes().to_vec();
+    let mut damaged = good.clone();
+    *damaged.last_mut().unwrap() ^= 1;
+    let wrong_answer = seal(POLICY, &damaged[HEADER_BYTES..]);
+    for (machine, kernel) in [(M0, "cortex-m0"), (M4, "cortex-m4")] {
+        let passed = format!("INFO policy of {} bytes passed 3 known answers; kernel {kernel}", good.len());
+        let cases = [
+            (&good, None, passed.as_str()),
+            (&damaged, Some(Error::Damaged), "ERROR no policy is running: Damaged"),
+            (&wrong_answer, Some(Error::WrongAnswer), "ERROR no policy is running: WrongAnswer"),
+        ];
+        for (bytes, refusal, line) in cases {
+            let log = Rc::new(RefCell::new(String::new()));
+            let lines = log.clone();
+            let result = try_boot(machine, bytes, move |line| lines.borrow_mut().push_str(line));
+            assert_eq!(
+                (result.err().map(|error| error.downcast().unwrap()), log.take().as_str()),
+                (refusal, line)
+            );
+        }
+    }
+}
+
+#[test]
+fn a_policy_too_big_for_a_board_is_refused_with_both_figures() {
+    let desk = Desk::default();
+    desk.json("train mountain-car --agent sarsa --bins 40 --steps 0 --out ram");
+    desk.refuses("act ram/policy.fqp --emulate microbit", "", &["needs 19200 bytes of RAM and has"]);
+    desk.json("train mountain-car --agent sarsa --bins 150 --steps 0 --out flash");
+    desk.refuses("act flash/policy.fqp --emulate microbit", "", &["microbit has flash for"]);
+    assert_eq!(desk.text("act flash/policy.fqp --emulate mps2-an386", "[0, 0]"), "0\n");
+}

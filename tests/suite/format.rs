@@ -1,0 +1,173 @@
+//! What the loader refuses.
+
+use agent_core::{
+    Agent, Error, Mask, Part, Policy,
+    format::{
+        Body, POLICY,
+        envelope::{Format, HEADER_BYTES},
+    },
+    network::MAX_SUM,
+    table::{Next, NumberType},
+};
+use fieldq_tests::networks::{Benchmark, seeded, to_file};
+use host_core::policy::{PolicyFile, seal};
+use rand::RngExt;
+
+use crate::tables::table_for;
+
+fn small_network() -> Benchmark {
+    Benchmark::new(("", 3, 6, 2))
+}
+
+fn samples() -> [PolicyFile; 3] {
+    [
+        small_network().policy,
+        table_for("cliff-walking", NumberType::Q8_8, 2000),
+        table_for("mountain-car", NumberType::F32, 2000),
+    ]
+}
+
+fn aligned(bytes: &[u8]) -> Vec<u32> {
+    bytemuck::pod_collect_to_vec(bytes)
+}
+
+fn load(bytes: &[u8]) -> Result<(), Error> {
+    Policy::load(&bytemuck::cast_slice(&aligned(bytes))[..bytes.len()]).map(drop)
+}
+
+#[test]
+fn any_truncation_and_any_flipped_bit_is_refused() {
+    for file in &samples()[..2] {
+        let bytes = file.bytes();
+        assert_eq!(load(bytes), Ok(()));
+        for length in 0..bytes.len() {
+            assert!(matches!(load(&bytes[..length]), Err(Error::Truncated { .. })));
+        }
+        for bit in 0..8 * bytes.len() {
+            let mut damaged = bytes.to_vec();
+            damaged[bit / 8] ^= 1 << (bit % 8);
+            assert!(matches!(
+                load(&damaged),
+                Err(Error::Damaged | Error::Truncated { .. } | Error::WrongMagic)
+            ));
+        }
+    }
+}
+
+#[test]
+fn the_header_is_as_documented_with_zlibs_crc() {
+    // The last four bytes are Python's zlib.crc32 of the others and the body.
+    assert_eq!(seal(POLICY, b"body"), b"FQP\x1a\x01\0\0\0\x14\0\0\0\xe0\x47\xdd\x96body");
+}
+
+#[test]
+fn a_newer_format_other_inputs_and_stray_bytes_are_refused_with_the_reason() {
+    let [network, table, _] = samples();
+    let body = &network.bytes()[HEADER_BYTES..];
+    assert_eq!(
+        load(&seal(Format { version: 2, ..POLICY }, body)),
+        Err(Error::UnknownVersion { found: 2, supported: 1 })
+    );
+    assert_eq!(load(&seal(POLICY, &[body, &[0; 4]].concat())), Err(Error::Malformed(Part::Body)));
+
+    let [expected, found] = [&network, &table].map(|file| file.policy().body().interface.fingerprint());
+    assert_eq!(network.policy().require_fingerprint(expected), Ok(()));
+    assert_eq!(
+        table.policy().require_fingerprint(expected),
+        Err(Error::WrongFingerprint { expected, found })
+    );
+
+    // A flash slot is longer than its policy, but a file is not.
+    let padded = [network.bytes(), &[0xff; 8]].concat();
+    assert_eq!(load(&padded), Ok(()));
+    assert!(PolicyFile::from_bytes(&padded).unwrap_err().to_string().contains("8 stray bytes"));
+}
+
+#[test]
+fn exactly_the_stated_ram_works_and_one_byte_less_says_how_much_is_needed() {
+    for file in samples() {
+        let (policy, observation) = (file.policy(), &file.examples()[0]);
+        let needed = policy.ram_bytes();
+        let mut words = vec![0xa5a5_a5a5_u32; needed / 4 + 2];
+        let ram: &mut [u8] = bytemuck::cast_slice_mut(&mut words);
+        assert_eq!(
+            Agent::new(&policy, &mut ram[..needed - 1]).unwrap_err(),
+            Error::RamTooSmall { needed, given: needed - 1 }
+        );
+        assert_eq!(Agent::new(&policy, &mut ram[2..]).unwrap_err(), Error::Misaligned);
+
+        let mut agent = Agent::new(&policy, &mut ram[..needed]).unwrap();
+        agent.act(observation, Mask::ALL).unwrap();
+        if let Agent::Table(table) = &mut agent {
+            table.explore(observation, Mask::ALL).unwrap();
+            table.learn(1.0, Next::Terminated).unwrap();
+        }
+        assert!(ram[needed..].iter().all(|&byte| byte == 0xa5));
+    }
+}
+
+#[test]
+fn a_misaligned_policy_is_refused() {
+    let words = aligned(&[&[0], small_network().policy.bytes()].concat());
+    assert_eq!(Policy::load(&bytemuck::cast_slice(&words)[1..]).unwrap_err(), Error::Misaligned);
+}
+
+#[test]
+fn a_sum_that_could_overflow_by_one_is_refused() {
+    let mut network = small_network().integer;
+    let layer = &network.layers[1];
+    let reach: i32 =
+        layer.weights[3].iter().map(|&weight| i32::from(weight).abs() * i32::from(layer.input_limit)).sum();
+    network.layers[1].biases[3] = reach - MAX_SUM as i32;
+    assert!(to_file(&network, &[]).is_ok());
+    network.layers[1].biases[3] -= 1;
+    assert_eq!(
+        to_file(&network, &[]).unwrap_err().downcast_ref(),
+        Some(&Error::Malformed(Part::Accumulators))
+    );
+}
+
+#[test]
+fn a_wrong_known_answer_is_refused() {
+    for file in samples() {
+        let mut body = file.bytes()[HEADER_BYTES..].to_vec();
+        *body.last_mut().unwrap() ^= 1;
+        assert_eq!(
+            PolicyFile::from_bytes(&seal(POLICY, &body)).unwrap_err().downcast_ref(),
+            Some(&Error::WrongAnswer)
+        );
+    }
+}
+
+/// With no known answers and a mended CRC, only the loader's own checks stand in the way.
+#[test]
+fn whatever_loads_after_random_damage_runs() {
+    let mut random = seeded(1);
+    for file in samples() {
+        let policy = file.policy();
+        let data = policy.body().data;
+        let data = &data[..data.len() - 4 * (policy.inputs() + 1) * usize::from(policy.body().known_answers)];
+        let body = postcard::to_allocvec(&Body { known_answers: 0, data, ..policy.body().clone() }).unwrap();
+        let mut accepted = 0;
+        for _ in 0..3000 {
+            let mut damaged = body.clone();
+            for _ in 0..random.random_range(1..4) {
+                damaged[random.random_range(0..body.len().min(200))] =
+                    random.random::<u8>() >> random.random_range(0..8);
+            }
+            if let Ok(file) = PolicyFile::from_bytes(&seal(POLICY, &damaged)) {
+                accepted += 1;
+                let (inputs, actions) = (file.policy().inputs(), file.policy().actions());
+                for value in [0.0, 1.0, f32::INFINITY] {
+                    let action =
+                        file.with_agent(|agent| Ok(agent.act(&vec![value; inputs], Mask::ALL))).unwrap();
+                    assert!(
+                        action.is_ok_and(|action| action < actions)
+                            || matches!(action, Err(Error::UnknownChoice { .. }))
+                    );
+                }
+            }
+        }
+        assert!((100..2900).contains(&accepted), "{accepted}");
+    }
+}

@@ -1,0 +1,165 @@
+//! The built-in tasks, step for step against Gymnasium's, and the bridge to it.
+
+use std::process::Command;
+
+use agent_envs::{Acrobot, CartPole, CliffWalking, DEFAULT_HORIZON, Environment, FrozenLake, MountainCar};
+use fieldq_tests::{
+    networks::seeded,
+    programs::{Desk, checkout, number, python},
+};
+use host_core::{
+    interface::Interface,
+    simulator::{Simulator, Source},
+};
+use serde_json::{Value, from_value};
+
+/// What Gymnasium's task does, once its spaces and time limit are seen to be those of `task`.
+fn reference(id: &str, task: &dyn Environment) -> Value {
+    let output =
+        Command::new(python()).arg(checkout("tests/simulators/reference.py")).arg(id).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let facts: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!(
+        facts["time_limit"].as_u64().unwrap_or(DEFAULT_HORIZON.into()),
+        u64::from(task.spec().horizon)
+    );
+    let bridged =
+        Simulator::open(&Source::Gymnasium { target: id.into(), python: python() }, Some(1)).unwrap();
+    Interface::of_task(task.spec()).check_matches(bridged.interface()).unwrap();
+    facts
+}
+
+fn compare_physics<Task: Environment + Default>(id: &str, state: fn(&mut Task) -> &mut [f64]) {
+    type Step = (Vec<f64>, usize, Vec<f64>, Vec<f32>, f32, bool);
+    let (mut task, mut random) = (Task::default(), seeded(0));
+    let facts = reference(id, &task);
+    let steps: Vec<Step> = from_value(facts["steps"].clone()).unwrap();
+    assert!(steps.iter().filter(|step| step.5).count() >= 5, "too few episodes terminate to compare");
+    for (before, action, after, observation, reward, terminated) in steps {
+        state(&mut task).copy_from_slice(&before);
+        let step = task.step(action, &mut random);
+        assert_eq!((step.reward, step.terminated), (reward, terminated), "{before:?}");
+        assert!(
+            state(&mut task).iter().zip(&after).all(|(ours, theirs)| (ours - theirs).abs() < 1e-9),
+            "{before:?}"
+        );
+        let mut ours = vec![0.0; observation.len()];
+        task.observe(&mut ours);
+        assert!(
+            ours.iter().zip(&observation).all(|(ours, theirs)| (ours - theirs).abs() < 1e-5),
+            "{before:?}"
+        );
+    }
+
+    let theirs: Vec<Vec<f64>> = from_value(facts["starts"].clone()).unwrap();
+    let mut start = |_| {
+        task.reset(&mut random);
+        state(&mut task).to_vec()
+    };
+    let ours: Vec<Vec<f64>> = (0..1000).map(&mut start).collect();
+    for (index, extreme) in
+        (0..ours[0].len()).flat_map(|index| [(index, f64::min as fn(_, _) -> _), (index, f64::max)])
+    {
+        let [ours, theirs] =
+            [&ours, &theirs].map(|starts| starts.iter().map(|start| start[index]).reduce(extreme).unwrap());
+        assert!((ours - theirs).abs() < 0.01, "starts reach {ours} and not {theirs}");
+    }
+}
+
+fn compare_grid<Task: Environment + Default>(id: &str, cell: fn(&mut Task) -> &mut u32, unreachable: &[u32]) {
+    type Outcome = (f64, u32, f32, bool);
+    let (mut task, mut random) = (Task::default(), seeded(0));
+    let facts = reference(id, &task);
+    task.reset(&mut random);
+    assert_eq!(facts["start"], *cell(&mut task));
+    let model: Vec<(u32, usize, Vec<Outcome>)> = from_value(facts["outcomes"].clone()).unwrap();
+    for (state, action, outcomes) in model.into_iter().filter(|(state, ..)| !unreachable.contains(state)) {
+        let mut draw = |_| {
+            *cell(&mut task) = state;
+            let (step, mut observation) = (task.step(action, &mut random), [0.0]);
+            task.observe(&mut observation);
+            (observation[0] as u32, step.reward, step.terminated)
+        };
+        let draws: Vec<_> = (0..10_000).map(&mut draw).collect();
+        for seen in &draws[..50] {
+            let same =
+                outcomes.iter().filter(|&&(_, to, reward, terminated)| (to, reward, terminated) == *seen);
+            let share = draws.iter().filter(|&draw| draw == seen).count() as f64 / 1e4;
+            assert!(
+                (share - same.map(|outcome| outcome.0).sum::<f64>()).abs() < 0.02,
+                "{state} {action} {seen:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn cartpole() {
+    compare_physics::<CartPole>("CartPole-v1", |task| &mut task.state);
+}
+
+#[test]
+fn acrobot() {
+    compare_physics::<Acrobot>("Acrobot-v1", |task| &mut task.state);
+}
+
+#[test]
+fn mountain_car() {
+    compare_physics::<MountainCar>("MountainCar-v0", |task| &mut task.state);
+}
+
+#[test]
+fn cliff_walking() {
+    compare_grid::<CliffWalking>("CliffWalking-v1", |task| &mut task.cell, &[]);
+}
+
+#[test]
+fn frozen_lake() {
+    // No step starts from a hole or from the goal.
+    compare_grid::<FrozenLake>("FrozenLake-v1", |task| &mut task.cell, &[5, 7, 11, 12, 15]);
+}
+
+#[test]
+fn actions_that_start_at_minus_one_reach_the_environment_and_the_firmware() {
+    for agent in ["rainbow --target-return 1", "q-learning --steps 3000"] {
+        let desk = Desk::default();
+        assert_eq!(
+            number(&desk.json(&format!("train task:Steer --out run --agent {agent}")), "mean_return"),
+            1.0
+        );
+        for place in ["", " --emulate microbit"] {
+            assert_eq!(desk.text(&format!("act run/policy.fqp{place}"), "[-1]\n[0]\n\n1\n"), "-1\n0\n1\n");
+        }
+        let shown = desk.text("inspect run/policy.fqp", "");
+        assert!(shown.contains("`drift` (m)") && shown.contains("-1 port"), "{shown}");
+    }
+}
+
+#[test]
+fn dicts_in_any_key_order_and_multi_discrete_actions_keep_their_own_form() {
+    let desk = Desk::default();
+    let files = ["Radio", "ReorderedRadio"].map(|class| {
+        let trained = desk
+            .json(&format!("train task:{class} --agent q-learning --epsilon 1 --steps 6000 --out {class}"));
+        assert_eq!(number(&trained, "mean_return"), 2.0);
+        std::fs::read(desk.path(class).join("policy.fqp")).unwrap()
+    });
+    assert_eq!(files[0], files[1]);
+    let input = r#"{"band": 9, "link": [[1], [3.0]]}
+        {"link": [[false], [3.0]], "band": 12}"#;
+    assert_eq!(desk.text("act Radio/policy.fqp", input), "[9,4]\n[12,0]\n");
+    let band = &desk.json("inspect Radio/policy.fqp")["inputs"][0];
+    assert_eq!([&band["path"], &band["name"]], ["/band", "channel"]);
+
+    desk.json("train task:MaskedRadio --agent sarsa --steps 2000 --out masked");
+    assert_eq!(desk.text("act masked/policy.fqp", r#"{"band": 9, "link": [[1], [3]]}"#), "[7,4]\n");
+}
+
+#[test]
+fn a_task_with_no_episodes_is_scored_over_a_stated_horizon() {
+    let desk = Desk::default();
+    let trained = desk.json("train task:Endless --agent q-learning --steps 100 --horizon 20 --out run");
+    assert_eq!((number(&trained, "mean_return"), number(&trained, "horizon")), (20.0, 20.0));
+    let played = desk.json("eval run/policy.fqp --env task:Endless --episodes 2");
+    assert_eq!((number(&played, "mean_return"), number(&played, "horizon")), (1000.0, 1000.0));
+}

@@ -1,0 +1,11 @@
+//! End-to-end tests: policy files, quantization, Gymnasium, the emulated boards, the command.
+
+mod bad_input;
+mod boards;
+mod check;
+mod command;
+mod format;
+mod gymnasium;
+mod inference;
+mod observations;
+mod tables;
