@@ -170,8 +170,10 @@ impl Settings {
             .with_context(|| format!("cannot use the settings in {}", path.display()))
     }
 
-    /// Refuses a number outside its range.
+    /// Refuses a number outside its range, or a device that the agent cannot use.
     pub fn check(&self) -> Result<()> {
+        let table_on_gpu = self.agent.rule().is_some() && self.device == DeviceChoice::Cuda;
+        ensure!(!table_on_gpu, "tables learn on the CPU, with the board's own code; leave out --device cuda");
         self.check_ranges()?;
         self.rainbow.check_ranges()?;
         self.table.check_ranges()?;

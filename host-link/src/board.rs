@@ -46,7 +46,8 @@ impl Board {
         );
         let emulator = Emulator::boot(machine, &elf, policy, firmware.policy_slot.start)?;
         let mut board = Self { machine, firmware, emulator, log: Box::new(log), frame: Vec::new() };
-        let protocol = ask!(board, Request::Hello, Reply::Ready(protocol) => protocol)
+        let protocol = board
+            .reply(|reply| if let Reply::Ready(protocol) = reply { Some(protocol) } else { None })
             .with_context(|| format!("{name} did not start the policy"))?;
         ensure!(
             protocol == PROTOCOL,
@@ -111,6 +112,10 @@ impl Board {
 
     fn ask<T>(&mut self, request: &Request<'_>, take: impl FnOnce(Reply<'_>) -> Option<T>) -> Result<T> {
         self.emulator.send(link::encode(request, &mut [0; MAX_REQUEST_BYTES])?)?;
+        self.reply(take)
+    }
+
+    fn reply<T>(&mut self, take: impl FnOnce(Reply<'_>) -> Option<T>) -> Result<T> {
         loop {
             self.emulator.receive(&mut self.frame)?;
             match link::decode(&mut self.frame)? {

@@ -1,17 +1,18 @@
 //! Boots firmware in QEMU, with the board's UART on a pipe.
 
 use std::{
-    fs,
-    io::{BufRead, BufReader, Write},
+    fs::File,
+    io::{self, BufRead, BufReader, Seek, Write},
+    os::fd::AsRawFd,
     path::Path,
-    process::{ChildStdin, ChildStdout, Command},
+    process::{self, ChildStdin, ChildStdout, Command},
     time::Duration,
 };
 
 use anyhow::{Context, Result, anyhow, bail};
 use host_child::Child;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use tempfile::TempDir;
+use tempfile::tempfile;
 
 /// Each instruction takes `2^10` ns of emulated time, which is many ticks of every board's timer.
 const INSTRUCTION_SHIFT: u32 = 10;
@@ -55,27 +56,32 @@ pub struct Emulator {
     child: Child,
     input: ChildStdin,
     output: BufReader<ChildStdout>,
-    /// Holds the policy image and QEMU's messages.
-    folder: TempDir,
+    /// The policy, which QEMU reads as it starts.
+    _image: File,
+    /// QEMU's standard error.
+    messages: File,
 }
 
 impl Emulator {
     /// Boots `elf` with `policy` in memory at `address`.
     pub fn boot(machine: Machine, elf: &Path, policy: &[u8], address: u64) -> Result<Self> {
-        let folder = TempDir::new()?;
-        fs::write(folder.path().join("policy"), policy)?;
+        // These files have no names, so they go with this process however it ends.
+        let (mut image, messages) = (tempfile()?, tempfile()?);
+        image.write_all(policy)?;
+        let image_path = format!("/proc/{}/fd/{}", process::id(), image.as_raw_fd());
         let mut qemu = Command::new("qemu-system-arm");
-        qemu.current_dir(&folder)
-            .args(["-machine", machine.name, "-nodefaults", "-display", "none", "-no-reboot"])
-            .args(["-chardev", "stdio,id=uart,signal=off", "-serial", "chardev:uart"])
+        qemu.args(["-machine", machine.name, "-nodefaults", "-display", "none", "-no-reboot"])
+            // The multiplexer's buffer makes a UART with no FIFO six times as fast. No byte is 256,
+            // so none is taken for its escape character.
+            .args(["-chardev", "stdio,id=uart,signal=off,mux=on", "-echr", "256", "-serial", "chardev:uart"])
             .args(["-icount", &format!("shift={INSTRUCTION_SHIFT}")])
-            .args(["-device", &format!("loader,file=policy,addr={address},force-raw=on")])
+            .args(["-device", &format!("loader,file={image_path},addr={address},force-raw=on")])
             .arg("-kernel")
-            .arg(std::path::absolute(elf)?)
-            .stderr(fs::File::create(folder.path().join("messages"))?);
+            .arg(elf)
+            .stderr(messages.try_clone()?);
         let (child, input, output) = Child::spawn(&mut qemu)
             .context("cannot start qemu-system-arm; install it, or run `cargo xtask setup`")?;
-        Ok(Self { child, input, output, folder })
+        Ok(Self { child, input, output, _image: image, messages })
     }
 
     pub fn send(&mut self, frame: &[u8]) -> Result<()> {
@@ -99,7 +105,8 @@ impl Emulator {
 
     fn stopped(&mut self) -> anyhow::Error {
         _ = self.child.finish(Duration::from_secs(1));
-        let messages = fs::read_to_string(self.folder.path().join("messages")).unwrap_or_default();
+        let messages =
+            self.messages.rewind().and_then(|()| io::read_to_string(&self.messages)).unwrap_or_default();
         anyhow!("the emulated board stopped\n{}", messages.trim_end())
     }
 }

@@ -100,6 +100,21 @@ class Timed(Endless):
         return observation, reward, False, self.steps == 5, info
 
 
+class SelfResetting(Timed):
+    """Starts in the marker state 1, which earns nothing, and returns to it at its time limit."""
+
+    observation_space = spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        return 1, super().reset()[1]
+
+    def step(self, action):
+        observation, reward, _, truncated, _ = super().step(action)
+        if truncated:
+            return self.reset()[0], reward, False, True, {"final_obs": observation}
+        return observation, reward * (self.steps > 1), False, False, {}
+
+
 class Huge(Timed):
     rewards = (1e6, 2e6, 0.0)
 

@@ -93,8 +93,7 @@ fn killing_the_command_ends_its_trainer_and_a_hung_simulator() {
 fn killing_the_command_ends_its_emulator() {
     let desk = Desk::default();
     Benchmark::new(SHAPES[0]).policy.write(&desk.path("s.fqp")).unwrap();
-    let mut child =
-        desk.command("act s.fqp --emulate microbit").env("TMPDIR", desk.path("")).spawn().unwrap();
+    let mut child = desk.command("act s.fqp --emulate microbit").spawn().unwrap();
     let children =
         || fs::read_to_string(format!("/proc/{0}/task/{0}/children", child.id())).unwrap().trim().to_owned();
     eventually("QEMU never started", || {
@@ -168,6 +167,7 @@ fn bad_settings() {
     desk.refuses("train cartpole --out run --gamma 1.5", "", &["gamma is 1.5", "from 0 to 1"]);
     desk.refuses("train cartpole --out run --gamma NaN", "", &["gamma is NaN"]);
     desk.refuses("train cartpole --out run --agent ppo", "", &["ppo", "q-learning"]);
+    desk.refuses("train cartpole --out run --agent sarsa --device cuda", "", &["tables learn on the CPU"]);
     desk.refuses("train acrobot --out run --agent sarsa --bins 4000", "", &["fewer --bins"]);
     fs::write(desk.path("run.toml"), "[rainbow]\nwidht = 3\n").unwrap();
     desk.refuses("train cartpole --out run --config run.toml", "", &["line 2", "widht", "`width`"]);

@@ -74,6 +74,14 @@ fn values_far_outside_a_number_type_are_rescaled_and_a_time_limit_bootstraps() {
 }
 
 #[test]
+fn the_state_that_an_environment_resets_itself_to_is_in_no_target() {
+    let desk = Desk::default();
+    desk.json("train task:SelfResetting --agent q-learning --gamma 0.9 --steps 20000 --out run");
+    let values = q_values(&desk, "run");
+    assert!((values[0][0] - 10.0).abs() < 0.01 && (values[1][0] - 9.0).abs() < 0.01, "{values:?}");
+}
+
+#[test]
 fn an_action_that_was_always_masked_is_avoided_even_with_no_mask() {
     let desk = Desk::default();
     desk.json("train task:Masked --agent q-learning --gamma 0.5 --steps 3000 --out run");

@@ -27,7 +27,8 @@ pub const CHUNK_VALUES: usize = 16;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[allow(missing_docs, reason = "each variant explains its fields")]
 pub enum Request<'a> {
-    /// Asks whether the policy started. Answered by [`Reply::Ready`].
+    /// Asks whether the policy started. Answered by [`Reply::Ready`]. A board gives that answer
+    /// unasked when it boots, to show that it is listening.
     Hello,
     /// Asks for the greedy action. `mask` has a 0 or 1 for each action, or is empty to allow all.
     /// Answered by [`Reply::Action`].

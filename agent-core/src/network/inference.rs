@@ -38,7 +38,7 @@ impl<'a> Inference<'a> {
         let (sums, terms) = ram.split_at_mut_checked(network.width * size_of::<i32>())?;
         let sums = bytemuck::try_cast_slice_mut(sums).ok()?;
         let terms: &mut [Term] = bytemuck::try_cast_slice_mut(terms).ok()?;
-        (terms.len() == sums.len() + kernel::SPARE_TERMS).then(|| Self { network: *network, sums, terms })
+        (terms.len() == sums.len() + kernel::SPARE_TERMS).then_some(Self { network: *network, sums, terms })
     }
 
     /// Scales a raw observation to integers.

@@ -56,6 +56,15 @@ impl<'m, State> Next<'m, State> {
     }
 }
 
+/// What a [`Learner`] remembers of an episode between two calls.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Turn {
+    /// The index of the value that waits for its reward.
+    pending: Option<usize>,
+    /// The state and action that SARSA bootstrapped from, and so has to take next.
+    promised: Option<(usize, usize)>,
+}
+
 /// Learns a Q-table with epsilon-greedy exploration. The caller owns the loop: it calls
 /// [`explore`](Self::explore), does its work, and later calls [`learn`](Self::learn).
 ///
@@ -84,10 +93,7 @@ pub struct Learner<'a, N: Number> {
     exploration: Random,
     /// Its own stream, so that the number type does not change what is explored.
     rounding: Random,
-    /// The index of the value that waits for its reward.
-    pending: Option<usize>,
-    /// The state and action that SARSA bootstrapped from, and so has to take next.
-    promised: Option<(usize, usize)>,
+    turn: Turn,
     saturations: u32,
 }
 
@@ -109,8 +115,7 @@ impl<'a, N: Number> Learner<'a, N> {
             rates: Self::rates(discount, learning)?,
             exploration,
             rounding,
-            pending: None,
-            promised: None,
+            turn: Turn::default(),
             saturations: 0,
         })
     }
@@ -158,22 +163,28 @@ impl<'a, N: Number> Learner<'a, N> {
         self.saturations
     }
 
+    /// Puts the current episode aside and takes up `turn`, so that one table can learn from
+    /// several episodes that run side by side.
+    pub fn switch(&mut self, turn: Turn) -> Turn {
+        core::mem::replace(&mut self.turn, turn)
+    }
+
     /// Chooses an allowed action, at random with probability epsilon and otherwise among the
     /// best, and remembers it for [`learn`](Self::learn).
     pub fn explore(&mut self, state: usize, mask: Mask<'_>) -> Result<usize, Error> {
-        let action = match self.promised {
+        let action = match self.turn.promised {
             Some((promised, action)) if promised == state && mask.allows(action) => action,
             _ => self.choose(state, mask)?.0,
         };
-        self.promised = None;
-        self.pending = Some(state * self.actions + action);
+        self.turn.promised = None;
+        self.turn.pending = Some(state * self.actions + action);
         Ok(action)
     }
 
     /// Updates the value of the last explored action, once. After an error the table is
     /// unchanged and the action still waits.
     pub fn learn(&mut self, reward: f32, next: Next<'_, usize>) -> Result<(), Error> {
-        let pending = self.pending.ok_or(Error::NoPendingAction)?;
+        let pending = self.turn.pending.ok_or(Error::NoPendingAction)?;
         if !float::is_finite(reward) {
             return Err(Error::RewardNotFinite);
         }
@@ -183,7 +194,7 @@ impl<'a, N: Number> Learner<'a, N> {
                 Rule::QLearning => mask.best(self.row(state)?)?.1,
                 Rule::Sarsa => {
                     let (action, value) = self.choose(state, mask)?;
-                    self.promised = matches!(next, Next::Continues(..)).then_some((state, action));
+                    self.turn.promised = matches!(next, Next::Continues(..)).then_some((state, action));
                     value
                 }
             },
@@ -192,7 +203,7 @@ impl<'a, N: Number> Learner<'a, N> {
         let saturated;
         (*value, saturated) = value.update(reward, bootstrap, &self.rates, &mut self.rounding);
         self.saturations = self.saturations.saturating_add(saturated.into());
-        self.pending = None;
+        self.turn.pending = None;
         Ok(())
     }
 

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 pub use agent::TableAgent;
 pub use bins::{Axis, Bins};
-pub use learner::{Learner, Learning, Next, Rule};
+pub use learner::{Learner, Learning, Next, Rule, Turn};
 pub use number::{Number, NumberType, Q8_8, Q16_16};
 
 use crate::{

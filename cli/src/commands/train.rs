@@ -5,7 +5,7 @@ use anyhow::Result;
 use clap::Args;
 use host_core::{
     run::{Job, Learned, RunFolder, Summary},
-    settings::{AgentKind, DeviceChoice, Settings},
+    settings::{AgentKind, DeviceChoice, Settings, TableSettings},
     simulator::Source,
     statistics::Rounded,
     tabular,
@@ -120,6 +120,11 @@ impl Train {
         set(&mut settings.table.epsilon, self.epsilon);
         set(&mut settings.table.bins, self.bins);
         self.export.apply(&mut settings)?;
+        if settings.agent.rule().is_none() && settings.table != TableSettings::default() {
+            eprintln!(
+                "warning: --number, --epsilon and --bins are for tables, and change nothing in Rainbow"
+            );
+        }
 
         let (job, folder) =
             (Job { source: self.export.python.source(&self.env)?, settings }, RunFolder(self.out));

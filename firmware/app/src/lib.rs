@@ -9,7 +9,7 @@ mod wire;
 
 use core::{panic::PanicInfo, slice};
 
-use agent_core::link::{MAX_REQUEST_BYTES, Reply};
+use agent_core::link::{MAX_REQUEST_BYTES, Reply, Request};
 
 use server::Server;
 
@@ -48,14 +48,15 @@ pub unsafe fn run(mut board: impl Board) -> ! {
         defmt::error!("no policy is running: {}", error);
     }
     let mut frame = [0; MAX_REQUEST_BYTES];
+    let mut request = Ok(Request::Hello);
     loop {
-        let request = wire::receive(&mut board, &mut frame);
         let reply = match &mut server {
             Ok(server) => request.and_then(|request| server.answer(request, &mut board)),
             Err(error) => Err(*error),
         };
         log::drain(|messages| wire::send(&mut board, &Reply::Log(messages)));
         wire::send(&mut board, &reply.unwrap_or_else(Reply::Refused));
+        request = wire::receive(&mut board, &mut frame);
     }
 }
 

@@ -53,8 +53,6 @@ impl Mps2 {
     fn new() -> Self {
         Register::UartBaudDivider.write(CLOCK_HERTZ / 115_200);
         Register::UartControl.write(TX | RX | RX_INTERRUPT_ENABLE);
-        // QEMU only notices input that was already waiting once this register is read.
-        Register::UartData.read();
         Register::TimerReload.write(u32::MAX);
         Register::TimerControl.write(TIMER_ENABLE);
         cortex_m::interrupt::disable();

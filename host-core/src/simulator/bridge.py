@@ -32,6 +32,8 @@ os.dup2(2, 1)
 sys.stdout = sys.stderr
 
 TERMINATED, TRUNCATED, MASKED = 1, 2, 4
+# Where Gymnasium 1.x, Gymnasium 0.x and Stable-Baselines3 put an episode's last observation.
+FINAL_KEYS = ("final_obs", "final_observation", "terminal_observation")
 # Far above fieldq's own limits, which it explains. This only keeps the listing quick.
 MAX_LISTED = 100_000
 
@@ -100,9 +102,9 @@ def fields(space: gym.Space[Any], path: str = "", *, sort: bool = True) -> Itera
         start = count = None
     else:
         raise RefusalError(f"observations of the space {space} are not supported")
-    if np.prod(space.shape) > MAX_LISTED:
+    if np.prod(space.shape or ()) > MAX_LISTED:
         raise RefusalError(f"the space {space} has too many numbers for a microcontroller")
-    for index in np.ndindex(space.shape):
+    for index in np.ndindex(space.shape or ()):
         kind: Any = "real"
         if count is not None:
             kind = {"choice": {"start": int(start[index]), "count": int(count[index])}}
@@ -115,7 +117,7 @@ def packer(space: gym.Space[Any]) -> Callable[[Any], bytes]:
     if (members := parts(space)) is not None:
         packers = [(key, packer(member)) for key, member in members]
         return lambda value: b"".join([pack(value[key]) for key, pack in packers])
-    size = int(np.prod(space.shape))
+    size = int(np.prod(space.shape or ()))
 
     def pack(value: object) -> bytes:
         numbers = np.asarray(value, "<f4")
@@ -184,6 +186,9 @@ class Lane:
             raise RefusalError(f"step() must return {expected}, as in Gymnasium")
         observation, reward, terminated, truncated, info = result
         flags = (TERMINATED if terminated else 0) | (TRUNCATED if truncated else 0)
+        if flags and info:
+            # An environment that resets itself returns the next episode's first observation.
+            observation = next((info[key] for key in FINAL_KEYS if key in info), observation)
         return self.reply(observation, reward, flags, info)
 
     def reply(self, observation: object, reward: Any, flags: int, info: Any) -> bytes:

@@ -27,13 +27,13 @@ pub struct Survey {
 }
 
 impl Survey {
-    pub fn take(simulator: &mut Simulator, lane: usize, seeds: &mut Seeds) -> Result<Self> {
+    pub fn take(simulator: &mut Simulator, seeds: &mut Seeds) -> Result<Self> {
         let (mut random, mut explorer) = (seeds.generator(), HeldRandom::default());
         let mut survey = Self { observations: Vec::new(), largest_reward: 0.0 };
         let mut command = Command::Reset(seeds.draw());
         for _ in 0..SURVEY_STEPS {
-            simulator.run(&[(lane, command)])?;
-            let lane = simulator.lane(lane);
+            simulator.run(&[(0, command)])?;
+            let lane = simulator.lane(0);
             survey.observations.push(lane.observation.clone());
             survey.largest_reward = survey.largest_reward.max(lane.reward.abs());
             command = match explorer.next(1.0, lane.mask(), simulator.interface().actions(), &mut random) {

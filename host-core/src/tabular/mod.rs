@@ -2,6 +2,7 @@
 
 mod binning;
 mod scale;
+mod session;
 
 use std::time::Instant;
 
@@ -14,24 +15,16 @@ use rand::Rng;
 
 use binning::Survey;
 use scale::ValueScale;
+use session::Session;
 
 use crate::{
-    play::{LANES, one_by_one, play, returns},
     policy::{Label, PolicyFile, TableContents},
     progress::Progress,
     run::{Job, Learned, Run, RunFolder, Summary},
     seeds::{Purpose, Seeds},
     settings::{Settings, fraction},
-    simulator::{Command, Simulator},
-    statistics::{Moments, Rounded},
+    simulator::Simulator,
 };
-
-/// The lane that learns, clear of those that [`play`] uses.
-const LANE: usize = LANES;
-/// How often the step size changes, progress is told and a target is checked.
-const ROUNDS: u64 = 100;
-/// The share of the step size that is left at the end, which takes the noise out of the values.
-const FINAL_STEP_SHARE: f64 = 0.01;
 
 /// Learns the job's table, stores the run and writes its policy.
 pub fn train_and_export(
@@ -97,7 +90,7 @@ fn train_as<N: Number>(
 ) -> Result<Trained> {
     let (interface, number) = (simulator.interface().clone(), settings.table.number);
     let mut seeds = Seeds::new(settings.seed, Purpose::Training);
-    let survey = Survey::take(simulator, LANE, &mut seeds)?;
+    let survey = Survey::take(simulator, &mut seeds)?;
     let (axes, edges) = survey.bins(&interface, settings);
     let count = axes.iter().fold(interface.actions(), |count, axis| count.saturating_mul(axis.bins()));
     ensure!(
@@ -125,13 +118,11 @@ fn train_as<N: Number>(
     learner.seed(seeds.generator().next_u64());
     let mut scale = ValueScale::new(number);
     scale.make_room(&mut learner, survey.largest_reward)?;
-    let mut session =
-        Session { learner, scale, bins, seeds, offered: vec![false; count], steps: 0, episode_return: 0.0 };
-    let exploring = session.learn(simulator, settings, progress)?;
-    session.bury_actions_never_offered();
+    let mut session = Session::new(&mut learner, scale, bins, seeds);
+    let (steps, exploring) = session.learn(simulator, settings, progress)?;
     Ok(Trained {
-        policy: write(session.learner.values(), session.learner.learning().value_exponent)?,
-        steps: session.steps,
+        policy: write(learner.values(), learner.learning().value_exponent)?,
+        steps,
         exploring_return: (exploring.count() > 0).then(|| exploring.mean()),
     })
 }
@@ -143,102 +134,4 @@ fn check_budget(bytes: usize, settings: &Settings) -> Result<()> {
         "the table needs {bytes} bytes and the budget is {budget}; train with --number q8.8 or fewer --bins"
     );
     Ok(())
-}
-
-struct Session<'a, N: Number> {
-    learner: Learner<'a, N>,
-    scale: ValueScale,
-    bins: Bins<'a>,
-    seeds: Seeds,
-    /// For each value, whether its action was ever allowed in its state.
-    offered: Vec<bool>,
-    steps: u64,
-    episode_return: f64,
-}
-
-impl<N: Number> Session<'_, N> {
-    /// Learns for the planned steps, or until the target is met. Returns the late episodes.
-    fn learn(
-        &mut self,
-        simulator: &mut Simulator,
-        settings: &Settings,
-        progress: &mut dyn Progress,
-    ) -> Result<Moments> {
-        let planned = settings.steps.unwrap_or((500 * self.offered.len() as u64).clamp(200_000, 2_000_000));
-        let mut selection = Seeds::new(settings.seed, Purpose::Selection);
-        let mut late = Moments::default();
-        simulator.run(&[(LANE, Command::Reset(self.seeds.draw()))])?;
-        for round in 1..=ROUNDS {
-            let lateness = (2.0 * round as f64 / ROUNDS as f64 - 1.0).max(0.0);
-            let step_size = fraction(settings.table.step_size * FINAL_STEP_SHARE.powf(lateness));
-            self.learner.set_learning(Learning { step_size, ..self.learner.learning() })?;
-            let mut ended = Vec::new();
-            while self.steps < planned * round / ROUNDS {
-                ended.extend(self.step(simulator)?);
-            }
-            let detail = match ended.iter().copied().collect::<Moments>() {
-                recent if recent.count() > 0 => format!("exploring return {}", Rounded(recent.mean())),
-                _ => String::new(),
-            };
-            progress.advance("training", self.steps, planned, detail);
-            if lateness > 0.0 {
-                ended.into_iter().for_each(|total| late.add(total));
-            }
-            if let Some(target) = settings.target_return
-                && self.greedy_return(simulator, &selection.take(LANES))? >= target
-                && self.greedy_return(simulator, &selection.take(settings.export.episodes))? >= target
-            {
-                break;
-            }
-        }
-        Ok(late)
-    }
-
-    /// Takes one step and learns from it. Returns the episode's return if it ends there.
-    fn step(&mut self, simulator: &mut Simulator) -> Result<Option<f64>> {
-        let (lane, actions) = (simulator.lane(LANE), self.learner.actions());
-        let state = self.bins.state(&lane.observation)?;
-        for (action, offered) in self.offered[state * actions..][..actions].iter_mut().enumerate() {
-            *offered |= lane.mask().allows(action);
-        }
-        let action = self.learner.explore(state, lane.mask())?;
-        simulator.run(&[(LANE, Command::Step(action))])?;
-
-        let lane = simulator.lane(LANE);
-        self.scale.make_room(&mut self.learner, lane.reward)?;
-        self.learner.learn(lane.reward as f32, lane.next().binned(&self.bins)?)?;
-        self.scale.saw(self.learner.row(state)?[action]);
-        self.steps += 1;
-        self.episode_return += lane.reward;
-        if !lane.ended() {
-            return Ok(None);
-        }
-        simulator.run(&[(LANE, Command::Reset(self.seeds.draw()))])?;
-        Ok(Some(std::mem::take(&mut self.episode_return)))
-    }
-
-    fn greedy_return(&self, simulator: &mut Simulator, seeds: &[u32]) -> Result<f64> {
-        let actor = one_by_one(|observation, mask| {
-            Ok(mask.best(self.learner.row(self.bins.state(observation)?)?)?.0)
-        });
-        Ok(returns(&play(simulator, seeds, actor)?).mean())
-    }
-
-    /// An action that was always masked still has its starting value, which may beat the learned
-    /// ones. This puts it just below them, so that firmware that passes no mask avoids it too.
-    fn bury_actions_never_offered(&mut self) {
-        let actions = self.learner.actions();
-        for (row, offered) in self.learner.values_mut().chunks_mut(actions).zip(self.offered.chunks(actions))
-        {
-            let learned =
-                row.iter().zip(offered).filter(|&(_, &offered)| offered).map(|(value, _)| value.to_f64());
-            if let Some(lowest) = learned.reduce(f64::min) {
-                let below = N::from_f64(lowest - (lowest.abs() / 256.0).max(1.0 / 256.0));
-                row.iter_mut()
-                    .zip(offered)
-                    .filter(|&(_, &offered)| !offered)
-                    .for_each(|(value, _)| *value = below);
-            }
-        }
-    }
 }
