@@ -59,17 +59,17 @@ impl<'a> Inference<'a> {
     fn run(&mut self) {
         let mut previous: Option<&Layer<'_>> = None;
         for layer in self.network.layers() {
-            let mut terms = Terms::new(self.terms);
+            let terms = Terms::new(self.terms);
             // SAFETY: the scratch memory was sized for the widest stage. The loader matched each
             // layer's columns to the stage before it, and `quantize` left each choice in range.
             unsafe {
-                match previous {
-                    None => list_inputs(self.network.scalers, self.sums, layer, &mut terms),
+                let terms = match previous {
+                    None => list_inputs(self.network.scalers, self.sums, layer, terms),
                     Some(previous) => {
                         let sums = self.sums.get_unchecked(..previous.spec.rows.into());
-                        list_activations(sums, layer, &mut terms);
+                        list_activations(sums, layer, terms)
                     }
-                }
+                };
                 kernel::accumulate(layer, terms, self.sums);
             }
             previous = Some(layer);
@@ -94,7 +94,12 @@ impl<'i> Quantized<'i, '_> {
 /// # Safety
 /// `terms` has room for one term for each scaler.
 #[inline]
-unsafe fn list_inputs(scalers: &[Scaler], levels: &[i32], layer: &Layer<'_>, terms: &mut Terms<'_>) {
+unsafe fn list_inputs<'t>(
+    scalers: &[Scaler],
+    levels: &[i32],
+    layer: &Layer<'_>,
+    mut terms: Terms<'t>,
+) -> Terms<'t> {
     let stride = layer.padded_rows();
     let mut offset = 0;
     for (scaler, &level) in scalers.iter().zip(levels) {
@@ -106,6 +111,7 @@ unsafe fn list_inputs(scalers: &[Scaler], levels: &[i32], layer: &Layer<'_>, ter
         unsafe { terms.push(term) };
         offset += scaler.columns() * stride;
     }
+    terms
 }
 
 /// Applies the shift, the ReLU and the limit to `sums`, and lists what is not zero.
@@ -114,7 +120,7 @@ unsafe fn list_inputs(scalers: &[Scaler], levels: &[i32], layer: &Layer<'_>, ter
 /// `terms` has room for one term for each sum.
 // Inlined, its loop would spill registers on a Cortex-M0.
 #[inline(never)]
-unsafe fn list_activations(sums: &[i32], layer: &Layer<'_>, terms: &mut Terms<'_>) {
+unsafe fn list_activations<'t>(sums: &[i32], layer: &Layer<'_>, mut terms: Terms<'t>) -> Terms<'t> {
     let (shift, limit) = (layer.spec.input_shift, i32::from(layer.spec.input_limit));
     let mut offset = 0;
     for &sum in sums {
@@ -125,4 +131,5 @@ unsafe fn list_activations(sums: &[i32], layer: &Layer<'_>, terms: &mut Terms<'_
         }
         offset += layer.padded_rows();
     }
+    terms
 }

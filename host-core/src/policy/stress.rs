@@ -8,11 +8,11 @@ use agent_core::{
     Model,
     format::Kind,
     network::{Network, Scaler},
-    table::{Number, NumberType, Q8_8, Q16_16, Table},
+    table::{Bins, Number, NumberType, Q8_8, Q16_16, Table},
 };
 use anyhow::Result;
 
-use super::{IntegerLayer, IntegerNetwork, Label, PolicyFile};
+use super::{IntegerLayer, IntegerNetwork, Label, PolicyFile, TableContents};
 
 /// Covers zero, underflow, the usual range, the clamp and overflow, when scaled by 1.
 const MAGNITUDES: [f32; 6] = [0.0, 1e-20, 1.0, 1000.0, 1e6, f32::INFINITY];
@@ -30,10 +30,20 @@ pub struct Stress {
 pub fn worst_cases(file: &PolicyFile) -> Result<Stress> {
     let (policy, interface) = (file.policy(), file.interface());
     let label = Label { interface: &interface, discount: policy.body().discount, sequence: 0, examples: &[] };
-    let twin = |(high, rising)| match policy.model() {
-        Model::Network(network) => network_twin(network, high, rising).to_file(label),
-        Model::Table(table) => file.with_table_values(&table_twin(table, policy.actions(), high, rising)),
-    };
+    let mut policies = Vec::new();
+    for (high, rising) in [(false, false), (false, true), (true, false), (true, true)] {
+        for side in [-1, 0, 1] {
+            policies.push(match policy.model() {
+                Model::Network(network) => network_twin(network, side, high, rising).to_file(label)?,
+                Model::Table(table) => {
+                    let (edges, values) =
+                        (twin_edges(table, side), twin_values(table, policy.actions(), high, rising));
+                    let bins = Bins::new(table.bins().axes(), &edges)?;
+                    TableContents { spec: table.spec(), bins, values: &values }.to_file(label)?
+                }
+            });
+        }
+    }
     let observation = |value: f32| {
         let inputs = interface.inputs.iter().map(|input| match input.kind {
             Kind::Real => value,
@@ -42,10 +52,7 @@ pub fn worst_cases(file: &PolicyFile) -> Result<Stress> {
         inputs.collect()
     };
     Ok(Stress {
-        policies: [(false, false), (false, true), (true, false), (true, true)]
-            .into_iter()
-            .map(twin)
-            .collect::<Result<_>>()?,
+        policies,
         observations: MAGNITUDES
             .iter()
             .flat_map(|&magnitude| [magnitude, -magnitude])
@@ -54,9 +61,10 @@ pub fn worst_cases(file: &PolicyFile) -> Result<Stress> {
     })
 }
 
-/// Every unit is active, and saturated if `high`. The advantages rise or fall with the action.
-fn network_twin(network: &Network<'_>, high: bool, rising: bool) -> IntegerNetwork {
-    let offset = if high { 1000 } else { -1000 };
+/// The inputs are centered far to one `side` of zero. Every unit is active, and saturated if
+/// `high`. The advantages rise or fall with the action.
+fn network_twin(network: &Network<'_>, side: i32, high: bool, rising: bool) -> IntegerNetwork {
+    let offset = side * 100_000;
     let scaler = |&scaler: &Scaler| {
         if scaler.choices == 0 { Scaler { offset, exponent: 0, choices: 0 } } else { scaler }
     };
@@ -77,8 +85,14 @@ fn network_twin(network: &Network<'_>, high: bool, rising: bool) -> IntegerNetwo
     }
 }
 
+/// The edges lie to one `side` of zero, or around it.
+fn twin_edges(table: &Table<'_>, side: i32) -> Vec<f32> {
+    let edges = |count: i32| (0..count).map(move |edge| (edge - count / 2 + side * (count + 2)) as f32);
+    table.bins().axes().iter().flat_map(|axis| edges(axis.edges as i32)).collect()
+}
+
 /// The values are positive if `high`, and rise or fall with the action.
-fn table_twin(table: &Table<'_>, actions: usize, high: bool, rising: bool) -> Vec<u8> {
+fn twin_values(table: &Table<'_>, actions: usize, high: bool, rising: bool) -> Vec<u8> {
     fn row<N: Number>(values: impl Iterator<Item = f64>) -> Vec<u8> {
         bytemuck::cast_slice(&values.map(N::from_f64).collect::<Vec<_>>()).to_vec()
     }
