@@ -15,6 +15,9 @@ pub enum Agent<'a> {
     Table(TableAgent<'a>),
 }
 
+// The manual states this bound for a 32-bit core.
+const _: () = assert!(size_of::<Agent<'_>>() <= 48 * size_of::<usize>());
+
 impl<'a> Agent<'a> {
     /// Starts `policy` in `ram`, which has at least [`Policy::ram_bytes`] bytes and is aligned to
     /// 4, and runs the file's known-answer test.

@@ -11,7 +11,7 @@ use std::{
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
 
 /// A child in a process group of its own, which is killed when this is dropped. If the thread
-/// that started it dies first, even by `SIGKILL`, the child gets `SIGTERM`.
+/// that started it dies first, even by `SIGKILL`, the child itself is killed.
 #[derive(Debug)]
 pub struct Child(process::Child);
 
@@ -19,7 +19,7 @@ impl Child {
     /// Starts `command`, and returns it with its standard input and output.
     pub fn spawn(command: &mut Command) -> io::Result<(Self, ChildStdin, BufReader<ChildStdout>)> {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).process_group(0);
-        let die_with_parent = || Ok(rustix::process::set_parent_process_death_signal(Some(Signal::TERM))?);
+        let die_with_parent = || Ok(rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?);
         // SAFETY: the closure makes one system call, with no lock or allocation.
         let mut child = unsafe { command.pre_exec(die_with_parent) }.spawn()?;
         let input = child.stdin.take().expect("standard input is piped");

@@ -8,7 +8,7 @@ use std::{
 };
 
 use agent_core::format::envelope::Format;
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -25,6 +25,7 @@ use crate::{
 
 const RUN: Format = Format { magic: *b"FQR\x1a", version: 1 };
 const RUN_FILE: &str = "run.fqr";
+const SETTINGS_FILE: &str = "settings.toml";
 const POLICY_FILE: &str = "policy.fqp";
 
 /// What to learn, and how.
@@ -123,11 +124,13 @@ impl RunFolder {
         let folder = self.0.display();
         fs::create_dir_all(&self.0).with_context(|| format!("cannot make the folder {folder}"))?;
         let lock = self.lock()?;
-        let taken = [RUN_FILE, POLICY_FILE].iter().any(|name| self.0.join(name).exists());
-        ensure!(
-            overwrite || !taken,
-            "{folder} already holds a run; choose another --out, or replace it with --overwrite"
-        );
+        let taken =
+            [RUN_FILE, POLICY_FILE, SETTINGS_FILE].into_iter().find(|name| self.0.join(name).exists());
+        if let Some(name) = taken.filter(|_| !overwrite) {
+            bail!(
+                "{folder} already holds a run's {name}; choose another --out, or replace it with --overwrite"
+            );
+        }
         Ok(lock)
     }
 
@@ -144,7 +147,7 @@ impl RunFolder {
     /// Stores `run`, and removes any policy that came from what was stored before.
     pub fn save(&self, run: &Run) -> Result<()> {
         files::write(&self.0.join(RUN_FILE), &seal(RUN, &postcard::to_allocvec(run)?))?;
-        files::write(&self.0.join("settings.toml"), toml::to_string(&run.job.settings)?.as_bytes())?;
+        files::write(&self.0.join(SETTINGS_FILE), toml::to_string(&run.job.settings)?.as_bytes())?;
         let policy = self.0.join(POLICY_FILE);
         if policy.exists() {
             fs::remove_file(policy)?;

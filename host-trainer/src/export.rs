@@ -45,7 +45,7 @@ pub fn export(
     let started = Instant::now();
     let (policy, verdict) = find_student(run, simulator, progress).with_context(|| {
         format!(
-            "no policy was written; the run is kept, and `fieldq export {}` tries again",
+            "no policy was written; the run is kept for `fieldq export {}` with other options",
             folder.0.display()
         )
     })?;
@@ -82,9 +82,9 @@ pub fn find_student(
         failures += &format!("\n  {name}: {verdict}");
     }
     let cure = if settings.export.budget.is_some() {
-        "a larger --budget or --margin"
+        "another --seed, or a larger --budget or --margin"
     } else {
-        "a larger --margin, or train for more --steps"
+        "another --seed or a larger --margin, or train for more --steps"
     };
     bail!("no int8 student was shown to keep the teacher's return; try {cure}{failures}")
 }

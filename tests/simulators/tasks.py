@@ -1,8 +1,9 @@
 """Small Gymnasium environments for the tests: unusual ones, and broken ones."""
 
+import ctypes
+import multiprocessing
 import os
 import signal
-import subprocess
 import time
 from collections import OrderedDict
 from pathlib import Path
@@ -47,7 +48,7 @@ class Radio(gym.Env):
     ]
     observation_space = spaces.Dict(OrderedDict(members))
     action_space = spaces.MultiDiscrete([6, 5], start=[7, 0])
-    metadata: ClassVar = {"observation_names": ["loud", "spare", "channel"]}
+    metadata: ClassVar = {"observation_names": {"link/0": "loud", "band": "channel"}}
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -63,7 +64,10 @@ class Radio(gym.Env):
 
 class ReorderedRadio(Radio):
     observation_space = spaces.Dict(OrderedDict(reversed(Radio.members)))
-    metadata: ClassVar = {"observation_names": ["channel", "loud", "spare"]}
+
+
+class ListedRadio(Radio):
+    metadata: ClassVar = {"observation_names": ["loud", "spare", "channel"]}
 
 
 class MaskedRadio(Radio):
@@ -165,14 +169,17 @@ class Continuous(Timed):
 
 
 class Parent(Timed):
-    """Starts a process of its own, and leaves the numbers of all three in the file `pids`."""
+    """Forks, and leaves its own, its child's and its parent's numbers in the file `pids`."""
 
     def misbehave(self):
         raise NotImplementedError
 
     def step(self, action):
-        quiet = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
-        helper = subprocess.Popen(["sleep", "600"], **quiet)
+        fork = multiprocessing.get_context("fork")
+        with fork.Pool(1) as pool:
+            pool.map(abs, [1])
+        helper = fork.Process(target=time.sleep, args=(600,))
+        helper.start()
         Path("pids.new").write_text(f"{os.getpid()} {helper.pid} {os.getppid()}")
         Path("pids.new").rename("pids")
         self.misbehave()
@@ -190,4 +197,7 @@ class Crashes(Parent):
 
 class Hangs(Parent):
     def misbehave(self):
-        time.sleep(600)
+        # Waiting for a lock that it holds, in C, where no signal handler of Python's can run.
+        mutex = ctypes.create_string_buffer(64)
+        for _ in range(2):
+            ctypes.PyDLL(None).pthread_mutex_lock(mutex)

@@ -81,7 +81,9 @@ impl Desk {
     /// `task:Name` stands for that [`simulator`].
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(program("fieldq"));
-        command.env_clear().env("PATH", env::var_os("PATH").unwrap()).current_dir(&self.0);
+        // The pinned Gymnasium goes before any that the machine has.
+        let path = format!("{}:{}", checkout(".tools/venv/bin").display(), env::var("PATH").unwrap());
+        command.env_clear().env("PATH", path).current_dir(&self.0);
         command.args(line.split(' ').map(|word| word.strip_prefix("task:").map_or(word.into(), simulator)));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command

@@ -51,6 +51,7 @@ fn simulators_that_break_their_contract() {
         ("WrongShape", "does not fit its space"),
         ("OutOfSpace", "the observation has 4 for the value (0 to 0)"),
         ("AllMasked", "allows no action"),
+        ("ListedRadio", "must be a dictionary"),
         ("OldApi", "step() must return"),
         ("Continuous", "actions must be Discrete"),
     ];

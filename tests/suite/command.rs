@@ -84,6 +84,8 @@ fn a_run_is_replaced_only_on_request_and_only_by_one_that_got_somewhere() {
     desk.refuses(train, "", &["already holds a run", "--overwrite"]);
     desk.refuses("train gym:Nothing-v0 --out run --overwrite", "", &["unknown environment"]);
     assert_eq!(policy(), first);
+    fs::write(desk.path("settings.toml"), "# mine").unwrap();
+    desk.refuses("train frozen-lake --out .", "", &["settings.toml", "--overwrite"]);
     desk.json(&format!("{train} --seed 1 --overwrite"));
     assert_ne!(policy(), first);
 }

@@ -156,6 +156,29 @@ fn dicts_in_any_key_order_and_multi_discrete_actions_keep_their_own_form() {
 }
 
 #[test]
+fn networks_take_discrete_inputs_and_masks_too() {
+    let desk = Desk::default();
+    desk.json("train task:Radio --target-return 2 --out open");
+    desk.json("train task:MaskedRadio --steps 6000 --out masked");
+    let line = r#"{"link": [[1], [3]], "band": 9}"#;
+    assert_eq!(desk.text("act open/policy.fqp --emulate microbit", line), "[9,4]\n");
+    let only_open = format!(
+        "{line}, {:?}",
+        (0..30).map(|action| u8::from(action == 3 || action == 4)).collect::<Vec<_>>()
+    );
+    assert_eq!(desk.text("act masked/policy.fqp", &only_open), "[7,4]\n");
+    assert_eq!(number(&desk.json("eval open/policy.fqp --env task:ReorderedRadio"), "mean_return"), 2.0);
+}
+
+#[test]
+fn a_horizon_replaces_a_registered_time_limit_and_set_ups_python_is_the_fallback() {
+    let desk = Desk::default();
+    let line = "train gym:MountainCar-v0 --agent sarsa --steps 0 --horizon 250 --out run --json";
+    let output = desk.command(line).env("PATH", desk.path("")).output().unwrap();
+    assert_eq!(number(&serde_json::from_slice(&output.stdout).unwrap(), "mean_return"), -250.0);
+}
+
+#[test]
 fn a_task_with_no_episodes_is_scored_over_a_stated_horizon() {
     let desk = Desk::default();
     let trained = desk.json("train task:Endless --agent q-learning --steps 100 --horizon 20 --out run");

@@ -54,6 +54,7 @@ fn a_csv_that_is_wrong_or_ambiguous_is_refused_with_the_place() {
         ("x;v\n1,234;2\n", "decimal mark or a thousands separator"),
         ("x;v\n1.234;2,5\n", "decimal mark or a thousands separator"),
         ("x,v,w\n1,2,3\n", "3 columns and the policy has 2 inputs"),
+        ("position,velocity\n0,5,1,25\n", "line 2: it has more cells than the header"),
         ("x,v\n", "no row"),
     ];
     for (text, message) in cases {

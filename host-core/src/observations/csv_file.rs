@@ -48,10 +48,19 @@ fn parse(text: &str, inputs: &[Field]) -> Result<Vec<Vec<f32>>> {
     let (above, data) = rows.split_at(first_data_row(&rows, inputs.len()));
     ensure!(!data.is_empty(), "it has no row with a number for each of the {} inputs", inputs.len());
 
-    let columns = match above.iter().find_map(|header| by_name(header, inputs)) {
-        Some(columns) => columns,
-        None => by_position(above.last(), data, inputs.len())?,
-    };
+    let named = above.iter().find_map(|header| Some((header, by_name(header, inputs)?)));
+    let header = named.as_ref().map_or(above.last(), |&(header, _)| Some(header));
+    if let Some(header) = header.filter(|header| header.cells.len() >= inputs.len())
+        && let Some(row) =
+            data.iter().find(|row| row.cells.iter().skip(header.cells.len()).any(|cell| !cell.is_empty()))
+    {
+        bail!(
+            "line {}: it has more cells than the header; if a comma is a decimal mark, use a point",
+            row.line
+        );
+    }
+    let columns =
+        named.map_or_else(|| by_position(header, data, inputs.len()), |(_, columns)| Ok(columns))?;
     let mut cells = data.iter().flat_map(|row| columns.iter().map(|&column| row.cell(column)));
     let decimal_comma = cells.any(|cell| cell.contains(',') && !may_be_thousands(cell, ','));
     let observation = |row: &Row| {

@@ -10,6 +10,7 @@ for each action's mask.
 
 from __future__ import annotations
 
+import atexit
 import faulthandler
 import importlib.util
 import itertools
@@ -19,10 +20,30 @@ import random
 import signal
 import struct
 import sys
+import time
 import traceback
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
+
+
+def start_watchdog() -> int:
+    """Forks a process that ends whatever the simulator started, should the bridge be killed."""
+    bridge = os.getpid()
+    if (watchdog := os.fork()) == 0:
+        os.closerange(0, 3)
+        while os.getppid() == bridge:
+            time.sleep(0.1)
+        os.killpg(0, signal.SIGKILL)
+    return watchdog
+
+
+def stop_watchdog(watchdog: int) -> None:
+    os.kill(watchdog, signal.SIGKILL)
+    os.waitpid(watchdog, 0)
+
+
+atexit.register(stop_watchdog, start_watchdog())
 
 # The pipes move aside first, so that nothing the simulator prints or reads can touch them.
 REQUESTS = os.fdopen(os.dup(0), "rb")
@@ -59,10 +80,10 @@ except ImportError as missing:
     sys.exit()
 
 
-def find_maker(target: str) -> Callable[[], gym.Env[Any, Any]]:
+def find_maker(target: str, horizon: int | None) -> Callable[[], gym.Env[Any, Any]]:
     file, _, name = target.rpartition(":")
     if not file.endswith(".py"):
-        return lambda: gym.make(target, disable_env_checker=True)
+        return lambda: gym.make(target, max_episode_steps=horizon, disable_env_checker=True)
     path = Path(file)
     sys.path.insert(0, str(path.parent))
     spec = importlib.util.spec_from_file_location(path.stem, path)
@@ -76,19 +97,19 @@ def find_maker(target: str) -> Callable[[], gym.Env[Any, Any]]:
     return maker
 
 
-def parts(space: gym.Space[Any], *, sort: bool = True) -> list[tuple[Any, gym.Space[Any]]] | None:
-    """The keys and members of a Dict or a Tuple. Sorted, a Dict's key order changes nothing."""
+def parts(space: gym.Space[Any]) -> list[tuple[Any, gym.Space[Any]]] | None:
+    """The keys and members of a Tuple, or of a Dict, whose own order must change nothing."""
     if isinstance(space, spaces.Dict):
-        return sorted(space.spaces.items(), key=lambda item: str(item[0]) if sort else "")
+        return sorted(space.spaces.items(), key=lambda item: str(item[0]))
     return list(enumerate(space.spaces)) if isinstance(space, spaces.Tuple) else None
 
 
-def fields(space: gym.Space[Any], path: str = "", *, sort: bool = True) -> Iterator[Field]:
+def fields(space: gym.Space[Any], path: str = "") -> Iterator[Field]:
     """One field for each number in a space, in the order that `packer` writes them."""
-    if (members := parts(space, sort=sort)) is not None:
+    if (members := parts(space)) is not None:
         for key, member in members:
             step = str(key).replace("~", "~0").replace("/", "~1")
-            yield from fields(member, f"{path}/{step}", sort=sort)
+            yield from fields(member, f"{path}/{step}")
         return
     start: Any
     count: Any
@@ -137,17 +158,39 @@ def action_choices(space: gym.Space[Any]) -> list[range]:
     return [range(choice["start"], choice["start"] + choice["count"]) for choice in choices]
 
 
+def has_dict(space: gym.Space[Any]) -> bool:
+    members = parts(space) or []
+    return isinstance(space, spaces.Dict) or any(has_dict(member) for _, member in members)
+
+
+def label(inputs: list[Field], key: str, labels: Any, *, by_path: bool) -> None:
+    """Gives the inputs their names or units, from a list or from a dictionary of paths."""
+    where = f'metadata["observation_{key}s"]'
+    if isinstance(labels, dict):
+        for path, text in labels.items():
+            matches = [field for field in inputs if f"{field['path']}/".startswith(f"/{path}/")]
+            if not matches:
+                raise RefusalError(f"{where} has the key {path!r}, and the observation has not")
+            for field in matches:
+                field[key] = str(text)
+    elif by_path:
+        # Gymnasium may reorder a Dict's keys, which would put a list's labels on the wrong inputs.
+        raise RefusalError(f"{where} must be a dictionary with the keys of the Dict space")
+    elif len(labels) != len(inputs):
+        raise RefusalError(f"{where} has {len(labels)} entries for {len(inputs)} inputs")
+    else:
+        for index, text in enumerate(labels):
+            inputs[index][key] = str(text)
+
+
 def describe(env: gym.Env[Any, Any]) -> bytes:
-    inputs = {field["path"]: field for field in fields(env.observation_space)}
+    inputs = list(fields(env.observation_space))
     metadata = getattr(env, "metadata", {})
     for key in ("name", "unit"):
-        labels = metadata.get(f"observation_{key}s", [""] * len(inputs))
-        if len(labels) != len(inputs):
-            raise RefusalError(f'metadata["observation_{key}s"] needs {len(inputs)} entries')
-        for index, declared in enumerate(fields(env.observation_space, sort=False)):
-            inputs[declared["path"]][key] = str(labels[index])
+        labels = metadata.get(f"observation_{key}s", {})
+        label(inputs, key, labels, by_path=has_dict(env.observation_space))
     interface = {
-        "inputs": list(inputs.values()),
+        "inputs": inputs,
         "action_parts": list(fields(env.action_space)),
         "action_names": [str(name) for name in metadata.get("action_names", [])],
     }
@@ -213,8 +256,8 @@ class Lane:
         return allowed.tobytes()
 
 
-def serve(target: str, lanes: dict[int, Lane]) -> None:
-    make = find_maker(target)
+def serve(target: str, horizon: int | None, lanes: dict[int, Lane]) -> None:
+    make = find_maker(target, horizon)
     try:
         lanes[0] = Lane(make())
     except gym.error.UnregisteredEnv as error:
@@ -231,11 +274,11 @@ def serve(target: str, lanes: dict[int, Lane]) -> None:
 
 def main() -> None:
     faulthandler.enable()
-    # SIGTERM means that fieldq has died. Whatever the simulator started goes with it.
-    signal.signal(signal.SIGTERM, lambda *_: os.killpg(0, signal.SIGKILL))
+    target, horizon = sys.argv[1:]
+    del sys.argv[1:]
     lanes: dict[int, Lane] = {}
     try:
-        serve(sys.argv.pop(), lanes)
+        serve(target, int(horizon) or None, lanes)
     except RefusalError as refusal:
         send(1, str(refusal).encode())
     except (Exception, SystemExit) as error:

@@ -37,11 +37,15 @@ pub struct Gymnasium {
 }
 
 impl Gymnasium {
-    pub fn start(target: &str, python: &Path) -> Result<(Self, Description)> {
-        let (child, input, output) = Child::spawn(process::Command::new(python).args(["-c", BRIDGE, target]))
-            .with_context(|| {
-                format!("cannot start {}; choose an interpreter with --python", python.display())
-            })?;
+    /// `horizon` replaces a registered task's time limit.
+    pub fn start(target: &str, python: &Path, horizon: Option<u32>) -> Result<(Self, Description)> {
+        let (child, input, output) = Child::spawn(process::Command::new(python).args([
+            "-c",
+            BRIDGE,
+            target,
+            &horizon.unwrap_or(0).to_string(),
+        ]))
+        .with_context(|| format!("cannot start {}; choose an interpreter with --python", python.display()))?;
         let mut bridge = Self { child, input, output, actions: 0, message: Vec::new() };
         bridge.receive()?;
         let description: Description = serde_json::from_slice(&bridge.message)

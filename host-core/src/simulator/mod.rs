@@ -145,7 +145,7 @@ impl Simulator {
                 Self::new(Box::new(backend), Interface::of_task(spec), horizon.or(Some(spec.horizon)))
             }
             Source::Gymnasium { target, python } => {
-                let (backend, description) = gymnasium::Gymnasium::start(target, python)?;
+                let (backend, description) = gymnasium::Gymnasium::start(target, python, horizon)?;
                 Self::new(Box::new(backend), description.interface, horizon.or(description.time_limit))
             }
         }

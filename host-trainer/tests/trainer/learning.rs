@@ -76,6 +76,22 @@ fn the_best_checkpoint_is_kept_and_not_the_last() {
 }
 
 #[test]
+fn an_input_that_is_constant_in_the_warm_up_is_used_once_it_varies() {
+    let mut resets = 0;
+    let mut simulator = task(1, 2, 1, move |lane, action, random| match action {
+        Some(action) => {
+            (lane.reward, lane.terminated) = ((action == usize::from(lane.observation[0] > 0.0)).into(), true)
+        }
+        None => {
+            resets += 1;
+            lane.observation[0] = if resets > 3000 && random.random() { 5000.0 } else { 0.0 };
+        }
+    });
+    let run = learn(&mut simulator, &job(12_000, 0.9));
+    assert_near(&teacher(&run).q_values([&[0.0][..], &[5000.0]]), &[1.0, 0.0, 0.0, 1.0], 0.1);
+}
+
+#[test]
 fn training_stops_at_its_target_and_repeats_for_a_seed() {
     let mut job = job(100_000, 0.9);
     job.settings.target_return = Some(1.0);
