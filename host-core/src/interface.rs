@@ -113,12 +113,13 @@ pub fn width(kind: Kind) -> usize {
     }
 }
 
-/// A field's name or else its place, with its unit or its values.
+/// A field's name and place, with its unit or its values.
 pub fn describe(field: &Field) -> String {
     let label = match (field.name.as_str(), field.path.strip_prefix('/')) {
         ("", None) => "the value".into(),
         ("", Some(path)) => format!("`{path}`"),
-        (name, _) => format!("`{name}`"),
+        (name, None) => format!("`{name}`"),
+        (name, Some(path)) => format!("`{name}` at `{path}`"),
     };
     match field.kind {
         Kind::Real if field.unit.is_empty() => label,

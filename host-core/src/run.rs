@@ -16,7 +16,7 @@ use crate::{
     features::Features,
     files,
     interface::Interface,
-    play::{play_policy, returns},
+    play::{LANES, play_policy, play_randomly, returns},
     policy::{PolicyFile, seal},
     seeds::{Purpose, Seeds},
     settings::Settings,
@@ -93,7 +93,9 @@ pub struct Summary {
     pub mean_return: f64,
     /// The standard error of that mean.
     pub standard_error: f64,
-    /// The episodes behind it.
+    /// The mean return of random play.
+    pub random_return: f64,
+    /// The episodes behind the policy's return.
     pub episodes: usize,
     /// The most steps in an episode.
     pub horizon: u32,
@@ -174,7 +176,14 @@ impl RunFolder {
         started: Instant,
     ) -> Result<Summary> {
         let settings = &run.job.settings;
-        let seeds = Seeds::new(settings.seed, Purpose::Report).take(settings.export.episodes);
+        let mut stream = Seeds::new(settings.seed, Purpose::Report);
+        let seeds = stream.take(settings.export.episodes);
+        let random_return = match check {
+            Some(verdict) => verdict.random_return,
+            None => {
+                returns(&play_randomly(simulator, &stream.take(2 * LANES), &mut stream.generator())?).mean()
+            }
+        };
         let returns = returns(&play_policy(simulator, &seeds, policy)?);
         let path = self.0.join(POLICY_FILE);
         policy.write(&path)?;
@@ -182,6 +191,7 @@ impl RunFolder {
             policy: path,
             mean_return: returns.mean(),
             standard_error: returns.standard_error(),
+            random_return,
             episodes: returns.count(),
             horizon: simulator.horizon(),
             policy_bytes: policy.bytes().len(),

@@ -53,12 +53,13 @@ pub fn quantile<T: Copy>(values: &[T], share: f64) -> T {
     values[((values.len() as f64 * share) as usize).min(values.len() - 1)]
 }
 
-/// Shows a number to four significant digits, whatever the scale of the task's rewards.
+/// Shows a number to four significant digits or to a tenth, whatever the scale of the task's rewards.
 #[derive(Clone, Copy, Debug)]
 pub struct Rounded(pub f64);
 
 impl fmt::Display for Rounded {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        format!("{:.3e}", self.0).parse().unwrap_or(self.0).fmt(f)
+        let text = if self.0.abs() < 1000.0 { format!("{:.3e}", self.0) } else { format!("{:.1}", self.0) };
+        text.parse().unwrap_or(self.0).fmt(f)
     }
 }

@@ -43,12 +43,9 @@ pub fn export(
     progress: &mut dyn Progress,
 ) -> Result<Summary> {
     let started = Instant::now();
-    let (policy, verdict) = find_student(run, simulator, progress).with_context(|| {
-        format!(
-            "no policy was written; the run is kept for `fieldq export {}` with other options",
-            folder.0.display()
-        )
-    })?;
+    let (policy, verdict) = find_student(run, simulator, progress).context(
+        "no policy was written; the run is kept, and `fieldq export` can try it with other options",
+    )?;
     folder.publish(run, simulator, &policy, Some(verdict), started)
 }
 
@@ -69,7 +66,7 @@ pub fn find_student(
 
     let widths = school.widths()?;
     let mut check = Check::new(simulator, teacher.actor(), settings.seed, settings.export.margin)?;
-    let mut failures = String::new();
+    let (mut failures, mut has_learned) = (String::new(), true);
     for width in widths {
         let policy = school.teach(simulator, width, progress)?;
         let name = format!("{width} units, {} bytes", policy.bytes().len());
@@ -80,11 +77,12 @@ pub fn find_student(
             return Ok((policy, verdict));
         }
         failures += &format!("\n  {name}: {verdict}");
+        has_learned = verdict.teacher_return > verdict.random_return;
     }
-    let cure = if settings.export.budget.is_some() {
-        "another --seed, or a larger --budget or --margin"
-    } else {
-        "another --seed or a larger --margin, or train for more --steps"
+    let cure = match settings.export.budget {
+        _ if !has_learned => "training for more --steps, since the teacher does not beat random play",
+        Some(_) => "another --seed, or a larger --budget or --margin",
+        None => "another --seed or a larger --margin, or train for more --steps",
     };
     bail!("no int8 student was shown to keep the teacher's return; try {cure}{failures}")
 }

@@ -144,6 +144,10 @@ class NanReward(Timed):
     rewards = (float("nan"),) * 3
 
 
+class NoReward(Timed):
+    rewards = (None,) * 3
+
+
 class NanObservation(Steer):
     def step(self, action):
         return np.array([np.nan], np.float32), 0.0, False, False, {}

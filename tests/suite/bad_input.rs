@@ -47,11 +47,12 @@ fn unknown_environments_and_interpreters() {
 fn simulators_that_break_their_contract() {
     let cases = [
         ("NanReward", "the reward is NaN"),
-        ("NanObservation", "the observation has NaN for `drift` (m)"),
+        ("NanObservation", "the observation has NaN for `drift` at `0` (m)"),
         ("WrongShape", "does not fit its space"),
         ("OutOfSpace", "the observation has 4 for the value (0 to 0)"),
         ("AllMasked", "allows no action"),
         ("ListedRadio", "must be a dictionary"),
+        ("NoReward", "must be one number, and is None"),
         ("OldApi", "step() must return"),
         ("Continuous", "actions must be Discrete"),
     ];

@@ -131,7 +131,7 @@ fn actions_that_start_at_minus_one_reach_the_environment_and_the_firmware() {
             assert_eq!(desk.text(&format!("act run/policy.fqp{place}"), "[-1]\n[0]\n\n1\n"), "-1\n0\n1\n");
         }
         let shown = desk.text("inspect run/policy.fqp", "");
-        assert!(shown.contains("`drift` (m)") && shown.contains("-1 port"), "{shown}");
+        assert!(shown.contains("`drift` at `0` (m)") && shown.contains("-1 port"), "{shown}");
     }
 }
 

@@ -55,6 +55,7 @@ fn a_csv_that_is_wrong_or_ambiguous_is_refused_with_the_place() {
         ("x;v\n1.234;2,5\n", "decimal mark or a thousands separator"),
         ("x,v,w\n1,2,3\n", "3 columns and the policy has 2 inputs"),
         ("position,velocity\n0,5,1,25\n", "line 2: it has more cells than the header"),
+        ("velocity,place\n1,2\n", "column 1 is headed `velocity`"),
         ("x,v\n", "no row"),
     ];
     for (text, message) in cases {
@@ -69,11 +70,11 @@ fn a_json_line_is_read_or_refused_with_the_cause() {
     assert_eq!(json.parse("[0, 1], [true, 0, 1]").unwrap().allowed, [true, false, true]);
     let (deep, long) = ("[".repeat(2000), format!("[{}0, 1]", " ".repeat(70_000)));
     let cases = [
-        ("[1]", "`velocity` (m/step) is missing"),
-        ("[1, 2, 3]", "takes 2 inputs and got 3"),
+        ("[1]", "`velocity` at `1` (m/step) is missing"),
+        ("[1, 2, 3]", "no input at `2`; the inputs are at `0`, `1`"),
         ("1, 2", "put several numbers in a list"),
         ("[1, null]", "expected numbers"),
-        ("[1 2]", "not JSON"),
+        ("[1 2]", "cannot read it as JSON"),
         ("[1, 2], [1]", "1 entries for 3 actions"),
         (&deep, "over 1024 lists"),
         (&long, "longer than"),

@@ -93,6 +93,14 @@ fn an_action_that_was_always_masked_is_avoided_even_with_no_mask() {
 }
 
 #[test]
+fn a_table_that_is_no_better_than_random_play_says_so() {
+    let output = Desk::default().run("train cartpole --agent q-learning --bins 1 --steps 1000 --out run", "");
+    assert!(
+        output.status.success() && String::from_utf8_lossy(&output.stderr).contains("no better than random")
+    );
+}
+
+#[test]
 fn real_inputs_are_binned_within_the_budget_and_training_stops_at_its_target() {
     let desk = Desk::default();
     let trained = desk

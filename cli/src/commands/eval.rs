@@ -72,6 +72,10 @@ impl Eval {
 impl fmt::Display for Evaluated {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (mean, error) = (Rounded(self.mean_return), Rounded(self.standard_error));
-        write!(f, "return {mean} ± {error} over {} episodes of at most {} steps", self.episodes, self.horizon)
+        write!(
+            f,
+            "return {mean} ± {error} over {} episodes, with a horizon of {} steps",
+            self.episodes, self.horizon
+        )
     }
 }

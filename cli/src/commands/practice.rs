@@ -49,6 +49,10 @@ pub struct Practiced {
 
 impl Practice {
     pub fn run(self) -> Result<Practiced> {
+        ensure!(
+            !self.env.starts_with("gym:"),
+            "the task runs on the chip, so it must be a built-in one, such as cliff-walking"
+        );
         let (file, task) = (PolicyFile::read(&self.policy)?, builtin(&self.env)?.environment().spec());
         file.interface().check_matches(&Interface::of_task(task))?;
         ensure!(

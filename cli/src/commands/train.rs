@@ -173,11 +173,12 @@ impl fmt::Display for Exported {
         writeln!(f, "policy     {}: {policy_bytes} bytes, and {ram_bytes} of RAM", policy.display())?;
         writeln!(
             f,
-            "return     {mean} ± {error} over {episodes} fresh episodes of at most {} steps",
+            "return     {mean} ± {error} over {episodes} fresh episodes, with a horizon of {} steps",
             self.0.horizon
         )?;
-        if let Some(verdict) = self.0.check {
-            writeln!(f, "check      {verdict}")?;
+        match self.0.check {
+            Some(verdict) => writeln!(f, "check      {verdict}")?,
+            None => writeln!(f, "random     {}", Rounded(self.0.random_return))?,
         }
         if let Some(exploring) = self.0.exploring_return {
             writeln!(f, "exploring  {} in the last half of training", Rounded(exploring))?;

@@ -59,8 +59,7 @@ fn parse(text: &str, inputs: &[Field]) -> Result<Vec<Vec<f32>>> {
             row.line
         );
     }
-    let columns =
-        named.map_or_else(|| by_position(header, data, inputs.len()), |(_, columns)| Ok(columns))?;
+    let columns = named.map_or_else(|| by_position(header, data, inputs), |(_, columns)| Ok(columns))?;
     let mut cells = data.iter().flat_map(|row| columns.iter().map(|&column| row.cell(column)));
     let decimal_comma = cells.any(|cell| cell.contains(',') && !may_be_thousands(cell, ','));
     let observation = |row: &Row| {
@@ -107,8 +106,9 @@ fn split(text: &str, separator: u8) -> Result<Vec<Row>> {
     Ok(rows)
 }
 
-fn by_name(header: &Row, inputs: &[Field]) -> Option<Vec<usize>> {
-    // Letter case, punctuation and a unit in brackets do not count.
+/// The column that `header` gives to `input`. Letter case, punctuation and a unit in brackets do
+/// not count.
+fn headed_column(header: &Row, input: &Field) -> Option<usize> {
     let plain = |text: &str| {
         text.split(['(', '['])
             .next()
@@ -116,16 +116,19 @@ fn by_name(header: &Row, inputs: &[Field]) -> Option<Vec<usize>> {
             .to_lowercase()
             .replace(|letter: char| !letter.is_alphanumeric(), "")
     };
-    let column = |input: &Field| {
-        let names = [&input.name, &input.path, input.path.strip_suffix("/0").unwrap_or_default()].map(plain);
-        header.cells.iter().position(|cell| !plain(cell).is_empty() && names.contains(&plain(cell)))
-    };
-    let columns: Vec<usize> = inputs.iter().map(column).collect::<Option<_>>()?;
+    let names = [&input.name, &input.path, input.path.strip_suffix("/0").unwrap_or_default()].map(plain);
+    header.cells.iter().position(|cell| !plain(cell).is_empty() && names.contains(&plain(cell)))
+}
+
+fn by_name(header: &Row, inputs: &[Field]) -> Option<Vec<usize>> {
+    let columns: Vec<usize> =
+        inputs.iter().map(|input| headed_column(header, input)).collect::<Option<_>>()?;
     columns.iter().enumerate().all(|(input, column)| !columns[..input].contains(column)).then_some(columns)
 }
 
 /// The columns that hold anything, less a first one with no heading, which numbers the rows.
-fn by_position(header: Option<&Row>, data: &[Row], inputs: usize) -> Result<Vec<usize>> {
+fn by_position(header: Option<&Row>, data: &[Row], fields: &[Field]) -> Result<Vec<usize>> {
+    let inputs = fields.len();
     let filled = |row: &Row, column: usize| !row.cell(column).is_empty();
     let headed = |column| header.is_some_and(|header| filled(header, column));
     let mut columns: Vec<usize> =
@@ -144,6 +147,18 @@ fn by_position(header: Option<&Row>, data: &[Row], inputs: usize) -> Result<Vec<
         "it has {} columns and the policy has {inputs} inputs; remove the others, or head the columns with the names that `fieldq inspect` shows",
         columns.len()
     );
+    for (field, &column) in fields.iter().zip(&columns) {
+        if let Some(header) = header
+            && let Some(other) = headed_column(header, field)
+            && header.cell(other) != header.cell(column)
+        {
+            bail!(
+                "column {} is headed `{}`, but not every input is named; use the names that `fieldq inspect` shows",
+                other + 1,
+                header.cell(other)
+            );
+        }
+    }
     Ok(columns)
 }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use agent_core::{Error, Policy};
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use serde::Deserialize;
 
 use crate::interface::{Interface, describe};
@@ -15,7 +15,7 @@ const MAX_CONTAINERS: usize = 1024;
 
 /// JSON as Python writes it, with `NaN` and `Infinity`.
 #[derive(Deserialize)]
-#[serde(untagged, expecting = "expected numbers, in lists or objects")]
+#[serde(untagged)]
 enum Value {
     Number(f64),
     Flag(bool),
@@ -92,7 +92,9 @@ impl JsonLines {
             line.matches(['[', '{']).count() <= MAX_CONTAINERS,
             "it has over {MAX_CONTAINERS} lists and objects"
         );
-        let values: Vec<Value> = json5::from_str(&format!("[{line}]")).context("it is not JSON")?;
+        // The parser's own position counts from the bracket that is added here, so it is left out.
+        let values: Vec<Value> = json5::from_str(&format!("[{line}]"))
+            .map_err(|_| anyhow!("cannot read it as JSON; expected numbers, in lists or objects"))?;
         let mut values = values.into_iter();
         let (observation, mask) = match (values.next(), values.next(), values.next()) {
             (Some(observation), mask @ (None | Some(Value::List(_))), None) => (observation, mask),
@@ -107,8 +109,7 @@ impl JsonLines {
     }
 
     fn arrange(&self, numbers: Vec<(String, f32)>) -> Result<Vec<f32>> {
-        let (needed, given) = (self.interface.inputs.len(), numbers.len());
-        let mut observation = vec![None; needed];
+        let mut observation = vec![None; self.interface.inputs.len()];
         let mut stray = None;
         for (path, number) in numbers {
             // A list of one is often written for a bare number, and the other way round.
@@ -121,14 +122,18 @@ impl JsonLines {
                 None => stray = stray.or(Some(path)),
             }
         }
-        let counts = Error::InputCount { needed, given };
-        match (observation.iter().position(Option::is_none), stray) {
-            (None, None) => Ok(observation.into_iter().flatten().collect()),
-            (Some(input), _) => {
-                let field = &self.interface.inputs[input];
-                bail!("{} is missing, at \"{}\": {counts}", describe(field), field.path)
+        let problem = match (stray, observation.iter().position(Option::is_none)) {
+            (None, None) => return Ok(observation.into_iter().flatten().collect()),
+            (Some(path), _) => format!("there is no input at `{}`", path.trim_start_matches('/')),
+            (None, Some(input)) => format!("{} is missing", describe(&self.interface.inputs[input])),
+        };
+        match &self.interface.inputs[..] {
+            [input] if input.path.is_empty() => bail!("{problem}; the observation is one bare number"),
+            inputs => {
+                let places: Vec<_> =
+                    inputs.iter().map(|input| format!("`{}`", input.path.trim_start_matches('/'))).collect();
+                bail!("{problem}; the inputs are at {}", places.join(", "))
             }
-            (None, Some(path)) => bail!("there is no input at \"{path}\": {counts}"),
         }
     }
 }

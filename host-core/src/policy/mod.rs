@@ -54,6 +54,7 @@ impl PolicyFile {
 
     /// Reads and checks a file.
     pub fn read(path: &Path) -> Result<Self> {
+        ensure!(!path.is_dir(), "{} is a folder; a run's policy is the policy.fqp in it", path.display());
         Self::from_bytes(&files::read(path)?)
             .with_context(|| format!("{} is not a usable policy", path.display()))
     }

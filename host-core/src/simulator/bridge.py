@@ -207,6 +207,11 @@ class Lane:
         self.choices = action_choices(env.action_space)
         self.actions = list(itertools.islice(itertools.product(*self.choices), MAX_LISTED))
         self.discrete = isinstance(env.action_space, spaces.Discrete)
+        # For each part and action, where a mask over each part's values has its entry.
+        self.entries = None
+        if not self.discrete:
+            starts = np.cumsum([0, *map(len, self.choices[:-1])])
+            self.entries = (np.array(self.actions) - self.actions[0] + starts).T
         owners = (env, getattr(env, "unwrapped", env))
         methods = (getattr(owner, "action_masks", None) for owner in owners)
         self.action_masks = next(filter(callable, methods), None)
@@ -235,7 +240,10 @@ class Lane:
         return self.reply(observation, reward, flags, info)
 
     def reply(self, observation: object, reward: Any, flags: int, info: Any) -> bytes:
-        reward = reward.item() if isinstance(reward, np.ndarray) else float(reward)
+        try:
+            reward = float(reward.item() if isinstance(reward, np.ndarray) else reward)
+        except (TypeError, ValueError):
+            raise RefusalError(f"the reward must be one number, and is {reward!r}") from None
         mask = info.get("action_mask") if info else None
         if mask is None and self.action_masks:
             mask = self.action_masks()
@@ -245,14 +253,13 @@ class Lane:
 
     def flat(self, mask: Any) -> bytes:
         """One byte for each action, from a mask over each part's values or over all actions."""
-        allowed = np.hstack(mask).astype(bool) if len(mask) else np.array([])
-        sizes = [len(values) for values in self.choices]
-        if not self.discrete and allowed.size == sum(sizes):
-            each_part = np.split(allowed, np.cumsum(sizes)[:-1])
-            allowed = np.all(np.meshgrid(*each_part, indexing="ij"), axis=0)
+        nested = len(mask) > 0 and hasattr(mask[0], "__len__")
+        allowed = np.asarray(np.hstack(mask) if nested else mask, bool)
+        if self.entries is not None and allowed.size == sum(map(len, self.choices)):
+            allowed = allowed[self.entries].all(axis=0)
         if allowed.size != len(self.actions):
-            sizes_text = f"{allowed.size} entries for {len(self.actions)} actions"
-            raise RefusalError(f"the action mask has {sizes_text}")
+            sizes = f"{allowed.size} entries for {len(self.actions)} actions"
+            raise RefusalError(f"the action mask has {sizes}")
         return allowed.tobytes()
 
 

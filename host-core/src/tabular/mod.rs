@@ -47,7 +47,14 @@ pub fn train_and_export(
         },
     };
     folder.save(&run)?;
-    folder.publish(&run, &mut simulator, &trained.policy, None, Instant::now())
+    let summary = folder.publish(&run, &mut simulator, &trained.policy, None, Instant::now())?;
+    if run.env_steps > 0 && summary.mean_return <= summary.random_return {
+        progress.note(
+            "warning: the table plays no better than random; try more --steps, other --bins, or Rainbow"
+                .into(),
+        );
+    }
+    Ok(summary)
 }
 
 /// Writes the `policy` of a stored run again.
@@ -131,7 +138,7 @@ fn check_budget(bytes: usize, settings: &Settings) -> Result<()> {
     let budget = settings.export.budget.unwrap_or(usize::MAX);
     ensure!(
         bytes <= budget,
-        "the table needs {bytes} bytes and the budget is {budget}; train with --number q8.8 or fewer --bins"
+        "the table needs {bytes} bytes and the budget is {budget}; raise it, or train with --number q8.8 or fewer --bins"
     );
     Ok(())
 }
