@@ -39,15 +39,15 @@ pub fn returns(episodes: &[Episode]) -> Moments {
 
 /// Plays one episode for each seed, and returns them in that order.
 pub fn play(simulator: &mut Simulator, seeds: &[u32], actor: impl Actor) -> Result<Vec<Episode>> {
-    play_counted(simulator, seeds, actor, |_| ())
+    play_watched(simulator, seeds, actor, |_, _| ())
 }
 
-/// [`play`], calling `finished` with the count of finished episodes each time that it grows.
-pub fn play_counted(
+/// [`play`], showing `watch` the episode's number and its lane after each step.
+pub fn play_watched(
     simulator: &mut Simulator,
     seeds: &[u32],
     mut actor: impl Actor,
-    mut finished: impl FnMut(usize),
+    mut watch: impl FnMut(usize, &Lane),
 ) -> Result<Vec<Episode>> {
     let mut episodes = vec![Episode::default(); seeds.len()];
     let mut waiting = 0..seeds.len();
@@ -55,7 +55,6 @@ pub fn play_counted(
     let mut running: Vec<(usize, usize)> = (0..LANES).zip(&mut waiting).collect();
     let mut commands: Vec<_> =
         running.iter().map(|&(lane, episode)| (lane, Command::Reset(seeds[episode]))).collect();
-    let mut done = 0;
     while !running.is_empty() {
         simulator.run(&commands)?;
         commands.clear();
@@ -63,12 +62,13 @@ pub fn play_counted(
         running.retain_mut(|(index, episode)| {
             let lane = simulator.lane(*index);
             episodes[*episode] = Episode { total: episodes[*episode].total + lane.reward, steps: lane.steps };
+            if lane.steps > 0 {
+                watch(*episode, lane);
+            }
             if !lane.ended() {
                 deciding.push(*index);
                 return true;
             }
-            done += 1;
-            finished(done);
             let Some(next) = waiting.next() else { return false };
             *episode = next;
             commands.push((*index, Command::Reset(seeds[next])));

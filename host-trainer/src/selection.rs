@@ -1,16 +1,18 @@
 //! Keeps the best checkpoint, and decides when training has done enough.
 
+use std::mem;
+
 use anyhow::Result;
 use host_core::{
-    play::{LANES, play, play_randomly, returns},
+    play::{LANES, play_randomly, play_watched, returns},
     run::Checkpoint,
     seeds::{Purpose, Seeds},
     settings::Settings,
-    simulator::Simulator,
+    simulator::{Lane, Simulator},
     statistics::{Moments, Rounded},
 };
 
-use crate::rainbow::Teacher;
+use crate::rainbow::{Extremes, ReturnRange, Teacher};
 
 /// The episodes behind a checkpoint's score. They are fresh: the short trial that earned it a
 /// closer look does not count.
@@ -18,7 +20,7 @@ const CONFIRMING_EPISODES: usize = 4 * LANES;
 /// The fewest steps with no gain after which training ends. It also waits as long again as it
 /// took to reach the last gain.
 const PATIENCE_STEPS: u64 = 30_000;
-/// A gain counts from this share of the lead over random play.
+/// A gain counts from this share of the lead over random play, or from three standard errors.
 const REAL_GAIN: f64 = 0.01;
 
 pub struct Selection<'a> {
@@ -28,13 +30,22 @@ pub struct Selection<'a> {
     best: Option<(Checkpoint, Moments)>,
     /// The steps and the mean return at the last real gain.
     last_gain: (u64, f64),
+    /// The returns of the checkpoint that was considered last.
+    greedy: Extremes,
 }
 
 impl<'a> Selection<'a> {
     pub fn new(simulator: &mut Simulator, settings: &'a Settings) -> Result<Self> {
         let mut seeds = Seeds::new(settings.seed, Purpose::Selection);
         let random_play = returns(&play_randomly(simulator, &seeds.take(2 * LANES), &mut seeds.generator())?);
-        Ok(Self { settings, seeds, random_play, best: None, last_gain: (0, random_play.mean()) })
+        Ok(Self {
+            settings,
+            seeds,
+            random_play,
+            best: None,
+            last_gain: (0, random_play.mean()),
+            greedy: Extremes::new(settings.gamma),
+        })
     }
 
     /// Plays `checkpoint` with its noise off, and returns whether it is the new best. A tie goes
@@ -47,8 +58,17 @@ impl<'a> Selection<'a> {
     ) -> Result<bool> {
         let teacher = Teacher::new(&checkpoint, simulator.interface().actions(), &self.settings.rainbow)?;
         let (to_beat, random_return) = (self.best_return(), self.random_play.mean());
-        let mut score =
-            |episodes| anyhow::Ok(returns(&play(simulator, &self.seeds.take(episodes), teacher.actor())?));
+        self.greedy = Extremes::new(self.settings.gamma);
+        let mut score = |episodes| {
+            let mut rewards = vec![Vec::new(); episodes];
+            let watch = |episode: usize, lane: &Lane| {
+                rewards[episode].push(lane.reward);
+                if lane.ended() {
+                    self.greedy.add(&mem::take(&mut rewards[episode]), lane.terminated);
+                }
+            };
+            anyhow::Ok(returns(&play_watched(simulator, &self.seeds.take(episodes), teacher.actor(), watch)?))
+        };
         let trial = score(LANES)?;
         if trial.mean() + trial.standard_error() < to_beat {
             return Ok(false);
@@ -58,11 +78,19 @@ impl<'a> Selection<'a> {
         if score.mean() < to_beat {
             return Ok(false);
         }
-        if score.mean() - self.last_gain.1 > REAL_GAIN * (score.mean() - self.random_play.mean()).abs() {
+        let real_gain = (REAL_GAIN * (score.mean() - random_return).abs()).min(3.0 * score.standard_error());
+        if score.mean() - self.last_gain.1 > real_gain {
             self.last_gain = (steps, score.mean());
         }
         self.best = Some((checkpoint, score));
         Ok(true)
+    }
+
+    /// Lets the support follow the last checkpoint's returns. A narrower one earns more patience.
+    pub fn review_support(&mut self, range: &mut ReturnRange, steps: u64) {
+        if range.review(self.greedy, steps - self.last_gain.0 >= PATIENCE_STEPS / 3) {
+            self.last_gain.0 = steps;
+        }
     }
 
     /// The best checkpoint, once one has been considered.

@@ -75,6 +75,7 @@ pub fn train(
         }
 
         let improved = selection.consider(simulator, learner.checkpoint(), experience.steps)?;
+        selection.review_support(&mut experience.returns, experience.steps);
         progress.advance(
             "training",
             experience.steps,

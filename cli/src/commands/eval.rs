@@ -3,7 +3,7 @@ use std::{fmt, path::PathBuf};
 use anyhow::Result;
 use clap::{Args, value_parser};
 use host_core::{
-    play::{one_by_one, play_counted, returns},
+    play::{one_by_one, play_watched, returns},
     policy::PolicyFile,
     progress::Progress,
     simulator::Simulator,
@@ -54,9 +54,13 @@ impl Eval {
         file.interface().check_matches(simulator.interface())?;
         let seeds: Vec<u32> = (0..self.episodes).map(|episode| self.seed.wrapping_add(episode)).collect();
         let episodes = self.place.run(&file, |decide| {
-            let mut bar = Bar::new();
-            let finished = |done| bar.advance("playing", done as u64, self.episodes.into(), String::new());
-            play_counted(&mut simulator, &seeds, one_by_one(decide), finished)
+            let (mut bar, mut done) = (Bar::new(), 0);
+            play_watched(&mut simulator, &seeds, one_by_one(decide), |_, lane| {
+                if lane.ended() {
+                    done += 1;
+                    bar.advance("playing", done, self.episodes.into(), String::new());
+                }
+            })
         })?;
         let returns = returns(&episodes);
         Ok(Evaluated {

@@ -14,5 +14,5 @@ mod teacher;
 
 pub use categorical::project;
 pub use learner::Learner;
-pub use support::{ReturnRange, Support};
+pub use support::{Extremes, ReturnRange, Support};
 pub use teacher::{Teacher, greedy};

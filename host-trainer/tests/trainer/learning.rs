@@ -92,6 +92,24 @@ fn an_input_that_is_constant_in_the_warm_up_is_used_once_it_varies() {
 }
 
 #[test]
+fn small_rewards_are_learned_beside_a_huge_penalty_or_constant() {
+    for (penalty, constant) in [(-10_000.0, 0.0), (0.0, -1000.0)] {
+        let mut simulator = task(1, 3, 20, move |lane, action, random| {
+            let right = usize::from(lane.observation[0] > 0.5);
+            lane.reward = action.map_or(0.0, |action| {
+                constant + if action == 2 { penalty } else { (action == right).into() }
+            });
+            lane.observation[0] = random.random();
+        });
+        let run = learn(&mut simulator, &job(40_000, 0.99));
+        let seeds: Vec<u32> = (0..100).collect();
+        let earned =
+            returns(&play(&mut simulator, &seeds, teacher(&run).actor()).unwrap()).mean() - 20.0 * constant;
+        assert!(earned > 18.0, "{earned} of 20, where a guess earns 10");
+    }
+}
+
+#[test]
 fn training_stops_at_its_target_and_repeats_for_a_seed() {
     let mut job = job(100_000, 0.9);
     job.settings.target_return = Some(1.0);

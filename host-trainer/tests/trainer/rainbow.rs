@@ -2,7 +2,7 @@ use agent_core::Random;
 use host_core::{features::Features, interface::Interface, settings::RainbowSettings};
 use host_trainer::{
     device_check::compare_with_cpu,
-    rainbow::{Learner, ReturnRange, Support, Teacher, project},
+    rainbow::{Extremes, Learner, ReturnRange, Support, Teacher, project},
     replay::Transition,
 };
 use rand::{RngExt, SeedableRng};
@@ -126,6 +126,21 @@ fn the_support_covers_every_return_seen_and_little_more() {
     assert!((0.01..0.02).contains(&range.support().high));
     range.add(&[-1.0; 5], false);
     assert!((-12.0..=-10.0).contains(&range.support().low));
+}
+
+#[test]
+fn a_stalled_support_narrows_to_greedy_play_and_widens_when_that_meets_a_risk() {
+    let greedy = |rewards: &[f64]| {
+        let mut extremes = Extremes::new(1.0);
+        extremes.add(rewards, true);
+        extremes
+    };
+    let mut range = ReturnRange::new(1.0);
+    range.add(&[-1000.0, 2.0], true);
+    assert!(!range.review(greedy(&[1.0, 1.0]), false) && range.review(greedy(&[1.0, 1.0]), true));
+    range.add(&[-1000.0, 3.0], true);
+    assert!((-1.0..=0.0).contains(&range.support().low) && (3.0..4.0).contains(&range.support().high));
+    assert!(!range.review(greedy(&[-1000.0]), true) && range.support().low <= -1000.0);
 }
 
 #[test]
