@@ -1,9 +1,17 @@
 use crate::{Error, Mask, Model, Policy, QValues, network::Inference, table::TableAgent};
 
 /// Bytes at a multiple of 4, for a policy or its RAM.
+///
+/// ```
+/// use agent_core::Aligned;
+///
+/// // `*include_bytes!("policy.fqp")` has this type too.
+/// static FILE: &Aligned<[u8]> = &Aligned(*b"FQP");
+/// assert_eq!(FILE.0.as_ptr().addr() % 4, 0);
+/// ```
 #[derive(Clone, Copy, Debug)]
 #[repr(C, align(4))]
-pub struct Aligned<Bytes>(pub Bytes);
+pub struct Aligned<Bytes: ?Sized>(pub Bytes);
 
 /// A policy with the RAM to run it, whichever model it holds.
 #[derive(Debug)]
