@@ -63,10 +63,11 @@ fn a_student_that_fails_the_check_is_not_written() {
     // The right action is the state's number, scrambled, which a few weights cannot hold.
     let mut simulator = task(1, 8, 1, |lane, action, random| {
         if let Some(action) = action {
-            let right = [3, 6, 0, 5, 2, 7, 1, 4, 6, 2, 5, 0][lane.observation[0] as usize];
+            let right =
+                [3, 6, 0, 5, 2, 7, 1, 4, 6, 2, 5, 0, 7, 3, 1, 6, 4, 0, 2, 5][lane.observation[0] as usize];
             (lane.reward, lane.terminated) = ((action == right).into(), true);
         }
-        lane.observation[0] = random.random_range(0..12) as f32;
+        lane.observation[0] = random.random_range(0..20) as f32;
     });
     let mut run = learn(&mut simulator, &job(16_000, 0.9));
     let directory = tempfile::tempdir().unwrap();
