@@ -1,6 +1,7 @@
 """Checks fieldq on a GPU host that has only Python and PyTorch 2.11.
 
-It compares Rainbow's updates on the device with the CPU's, and trains CartPole there.
+It compares each kind of learner's updates on the device with the CPU's. Then it trains CartPole
+there, stopping once and resuming.
 It prints one JSON object, and exits with 1 if either part fails.
 """
 
@@ -16,6 +17,7 @@ from typing import Any
 
 HERE = Path(__file__).resolve().parent
 PASSING_RETURN = 475
+TARGET = ["--target-return", "500"]
 
 
 def run(program: str, *arguments: str) -> Any:
@@ -44,7 +46,9 @@ def main() -> None:
     comparison = run("fieldq-trainer", "check", options.device)
     with tempfile.TemporaryDirectory() as folder:
         choices = ["--device", options.device, "--seed", options.seed]
-        training = run("fieldq", "train", "cartpole", "--out", folder, "--json", *choices)
+        train = ["fieldq", "train", "cartpole", "--out", folder, "--json", *choices]
+        run(*train, "--steps", "5000", "--margin", "1")
+        training = run(*train, "--resume", "--steps", "80000", "--margin", "0.02", *TARGET)
     print(json.dumps({"comparison": comparison, "cartpole": training}, indent=2))
     if training["mean_return"] < PASSING_RETURN:
         sys.exit(f"CartPole's return is below {PASSING_RETURN}")

@@ -1,4 +1,4 @@
-use crate::{Error, Mask, Model, Policy, QValues, network::Inference, table::TableAgent};
+use crate::{Action, Error, Mask, Model, Policy, QValues, network::Inference, table::TableAgent};
 
 /// Bytes at a multiple of 4, for a policy or its RAM.
 ///
@@ -24,7 +24,7 @@ pub enum Agent<'a> {
 }
 
 // The manual states this bound for a 32-bit core.
-const _: () = assert!(size_of::<Agent<'_>>() <= 48 * size_of::<usize>());
+const _: () = assert!(size_of::<Agent<'_>>() <= 52 * size_of::<usize>());
 
 impl<'a> Agent<'a> {
     /// Starts `policy` in `ram`, which has at least [`Policy::ram_bytes`] bytes and is aligned to
@@ -39,7 +39,7 @@ impl<'a> Agent<'a> {
         };
         let mut agent = agent.ok_or(Error::Misaligned)?;
         for (observation, digest) in policy.known_answers() {
-            if agent.q_values(observation).map(|values| values.digest()) != Ok(digest) {
+            if agent.digest(observation) != Ok(digest) {
                 return Err(Error::WrongAnswer);
             }
         }
@@ -47,18 +47,47 @@ impl<'a> Agent<'a> {
     }
 
     /// The value of each action for a raw observation. An input beyond the trained range
-    /// saturates; NaN, or a choice outside its values, is an error.
+    /// saturates; NaN, or a choice outside its values, is an error. This only looks: a policy with
+    /// a history does not remember the observation.
     #[inline]
     pub fn q_values(&mut self, observation: &[f32]) -> Result<QValues<'_>, Error> {
         match self {
-            Self::Network(inference) => Ok(inference.quantize(observation)?.q_values()),
+            Self::Network(inference) => inference.quantize(observation)?.q_values(),
             Self::Table(table) => table.q_values(table.bins().state(observation)?),
         }
     }
 
-    /// The index of the greedy action for a raw observation.
+    /// The index of the greedy action for a raw observation. This is one step: a policy with a
+    /// history remembers the observation.
     pub fn act(&mut self, observation: &[f32], mask: Mask<'_>) -> Result<usize, Error> {
-        self.q_values(observation)?.best(mask)
+        match self {
+            Self::Network(inference) => inference.step(observation)?.q_values()?.best(mask),
+            Self::Table(table) => table.q_values(table.bins().state(observation)?)?.best(mask),
+        }
+    }
+
+    /// [`act`](Self::act) for any policy, also one whose actions are continuous. Those take a few
+    /// floating-point operations.
+    pub fn decide(&mut self, observation: &[f32], mask: Mask<'_>) -> Result<Action, Error> {
+        match self {
+            Self::Network(inference) => inference.step(observation)?.decide(mask),
+            Self::Table(_) => self.act(observation, mask).map(Action::Index),
+        }
+    }
+
+    /// Forgets the history of observations, if the policy keeps one.
+    pub fn start_episode(&mut self) {
+        if let Self::Network(inference) = self {
+            inference.forget();
+        }
+    }
+
+    /// A CRC of the model's exact outputs, which is what a known answer stores.
+    pub fn digest(&mut self, observation: &[f32]) -> Result<u32, Error> {
+        Ok(match self {
+            Self::Network(inference) => inference.quantize(observation)?.outputs().digest(),
+            Self::Table(_) => self.q_values(observation)?.digest(),
+        })
     }
 
     /// The table, to explore and learn with.

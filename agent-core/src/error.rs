@@ -29,6 +29,7 @@ pub enum Error {
     BadFrame,
     FrameTooLong,
     WrongTask,
+    ContinuousActions,
 }
 
 /// The part of a policy that breaks the rules of the format.
@@ -88,6 +89,9 @@ impl fmt::Display for Error {
             Self::BadFrame => f.write_str("a link frame arrived damaged"),
             Self::FrameTooLong => f.write_str("a link frame is longer than its buffer"),
             Self::WrongTask => f.write_str("the board has no such task with the policy's inputs and actions"),
+            Self::ContinuousActions => {
+                f.write_str("the policy's actions are continuous, so they have no index, mask or Q-values")
+            }
         }
     }
 }

@@ -19,6 +19,7 @@
 //! ```
 #![no_std]
 
+mod action;
 mod agent;
 mod error;
 mod float;
@@ -32,6 +33,7 @@ mod policy;
 mod q_values;
 pub mod table;
 
+pub use action::{Action, Controls};
 pub use agent::{Agent, Aligned};
 pub use error::{Error, Part};
 pub use fraction::Fraction;

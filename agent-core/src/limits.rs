@@ -1,9 +1,13 @@
 //! The largest policy that the loader accepts.
 
-/// Numbers in one observation.
+/// Numbers in one observation, or in all the observations of a history.
 pub const MAX_INPUTS: usize = 256;
 /// Actions, counting each combination of a multi-part action.
 pub const MAX_ACTIONS: usize = 256;
+/// Parts of an action that an actor controls.
+pub const MAX_CONTROLS: usize = 16;
+/// Observations that a network sees at once.
+pub const MAX_HISTORY: usize = 32;
 /// Layers in a network, its head included.
 pub const MAX_LAYERS: usize = 6;
 /// Rows or columns of a layer. A choice input takes one column for each of its values.

@@ -1,8 +1,8 @@
 use crate::{
-    Error, Part,
+    Action, Error, Part,
     error::require,
-    format::{Body, Data, Interface, Kind, ModelSpec, POLICY, envelope::HEADER_BYTES},
-    limits::{MAX_ACTIONS, MAX_INPUTS},
+    format::{ActionKind, Body, Data, Interface, ModelSpec, POLICY, envelope::HEADER_BYTES},
+    limits::{MAX_ACTIONS, MAX_CONTROLS, MAX_INPUTS},
     network::Network,
     table::Table,
 };
@@ -19,11 +19,11 @@ pub struct Policy<'a> {
     known_answers: &'a [u32],
 }
 
-/// What turns observations into Q-values.
+/// What turns observations into Q-values, or into a continuous action.
 #[derive(Clone, Copy, Debug)]
 #[allow(clippy::large_enum_variant, reason = "there is no heap to box it on")]
 pub enum Model<'a> {
-    /// An int8 dueling network.
+    /// An int8 dueling network or actor.
     Network(Network<'a>),
     /// A Q-table.
     Table(Table<'a>),
@@ -40,9 +40,12 @@ impl<'a> Policy<'a> {
         let mut data = Data(bytemuck::try_cast_slice(body.data).map_err(|_| Error::Misaligned)?);
 
         let inputs = count_inputs(&body.interface).ok_or(Error::Malformed(Part::Inputs))?;
-        let actions = count_actions(&body.interface).ok_or(Error::Malformed(Part::Actions))?;
+        let (actions, controls) = count_actions(&body.interface).ok_or(Error::Malformed(Part::Actions))?;
         let model = match &body.model {
-            ModelSpec::Network(spec) => Model::Network(Network::load(spec, inputs, actions, &mut data)?),
+            ModelSpec::Network(spec) => {
+                Model::Network(Network::load(spec, inputs, actions, controls, &mut data)?)
+            }
+            ModelSpec::Table(_) if controls > 0 => return Err(Error::Malformed(Part::Actions)),
             ModelSpec::Table(spec) => Model::Table(Table::load(spec, inputs, actions, &mut data)?),
         };
         for (input, field) in body.interface.inputs.iter().enumerate() {
@@ -51,6 +54,15 @@ impl<'a> Policy<'a> {
                 Model::Table(table) => table.bins().axes().get(input).map(|axis| axis.kind()),
             };
             require(field.kind.is_valid() && kind == Some(field.kind), Part::Inputs)?;
+        }
+        if let Model::Network(network) = &model {
+            for (part, range) in body.interface.action_parts.iter().zip(network.ranges()) {
+                let is_same = |low: f32, high: f32| [low, high].map(f32::to_bits) == range.map(f32::to_bits);
+                require(
+                    matches!(part.kind, ActionKind::Continuous { low, high } if is_same(low, high)),
+                    Part::Actions,
+                )?;
+            }
         }
         let known_answers = data.take(usize::from(body.known_answers) * (inputs + 1))?;
         require(data.0.is_empty(), Part::Body)?;
@@ -81,7 +93,15 @@ impl<'a> Policy<'a> {
         self.inputs
     }
 
-    /// How many actions there are.
+    /// How many observations a decision depends on: the present one, and those that the agent keeps.
+    pub fn history(&self) -> usize {
+        match &self.body.model {
+            ModelSpec::Network(spec) => spec.history.into(),
+            ModelSpec::Table(_) => 1,
+        }
+    }
+
+    /// How many actions there are; zero if they are continuous.
     pub fn actions(&self) -> usize {
         self.actions
     }
@@ -99,17 +119,14 @@ impl<'a> Policy<'a> {
         }
     }
 
-    /// The environment's own values for the parts of `action`: one value for a `Discrete` space,
-    /// several for `MultiDiscrete`.
-    pub fn action_values(&self, action: usize) -> impl Iterator<Item = i32> + use<'a> {
-        let (mut rest, mut place) = (action, self.actions);
-        self.body.interface.action_parts.iter().map_while(move |part| {
-            let Kind::Choice { start, count } = part.kind else { return None };
-            place = place.checked_div(count as usize)?;
-            let position = rest.checked_div(place)?;
-            rest %= place;
-            (position < count as usize).then(|| start + position as i32)
-        })
+    /// The environment's own values for the parts of `action`: one for a `Discrete` space, and one
+    /// for each dimension of a `MultiDiscrete` or a `Box`. Whole numbers are exact.
+    pub fn action_values(&self, action: &Action) -> impl Iterator<Item = f32> {
+        ActionKind::values(
+            self.body.interface.action_parts.iter().map(|part| part.kind),
+            self.actions,
+            action,
+        )
     }
 
     /// The name of `action`, if the environment gave names.
@@ -117,8 +134,8 @@ impl<'a> Policy<'a> {
         self.body.interface.action_names.iter().nth(action)
     }
 
-    /// Observations, each with the [`QValues::digest`](crate::QValues::digest) that it gave when
-    /// the file was written.
+    /// Observations, each with the [`Agent::digest`](crate::Agent::digest) that it gave at the
+    /// start of an episode when the file was written.
     pub fn known_answers(&self) -> impl Iterator<Item = (&'a [f32], u32)> + use<'a> {
         let (mut rest, inputs) = (Data(self.known_answers), self.inputs);
         core::iter::from_fn(move || Some((rest.take(inputs).ok()?, *rest.take(1).ok()?.first()?)))
@@ -129,14 +146,16 @@ fn count_inputs(interface: &Interface<'_>) -> Option<usize> {
     interface.inputs.checked_len().filter(|inputs| (1..=MAX_INPUTS).contains(inputs))
 }
 
-fn count_actions(interface: &Interface<'_>) -> Option<usize> {
+/// The number of actions and the number of continuous parts, of which one is zero.
+fn count_actions(interface: &Interface<'_>) -> Option<(usize, usize)> {
     let parts = interface.action_parts.checked_len()?;
-    let actions = interface.action_parts.iter().try_fold(1, |actions, part| match part.kind {
-        Kind::Choice { count, .. } if part.kind.is_valid() => {
-            Some(actions * count as usize).filter(|&actions| actions <= MAX_ACTIONS)
-        }
-        _ => None,
-    })?;
+    let (mut actions, mut controls) = (1, 0);
+    for kind in interface.action_parts.iter().map(|part| part.kind) {
+        actions = Some(kind.count().saturating_mul(actions))
+            .filter(|&actions| kind.is_valid() && actions <= MAX_ACTIONS)?;
+        controls += usize::from(kind.count() == 0);
+    }
     let names = interface.action_names.checked_len()?;
-    (parts > 0 && (names == 0 || names == actions)).then_some(actions)
+    let parts_fit = parts > 0 && (controls == 0 || controls == parts) && controls <= MAX_CONTROLS;
+    (parts_fit && (names == 0 || names == actions)).then_some((actions, controls))
 }

@@ -54,7 +54,7 @@ impl QValues<'_> {
         unscaled.map(|value| value * f64::from(self.scale))
     }
 
-    /// A CRC of the [exact](Self::exact) values, which is what a known answer stores.
+    /// A CRC of the [exact](Self::exact) values.
     pub fn digest(&self) -> u32 {
         let mut digest = CRC.digest();
         self.exact().for_each(|value| digest.update(&value.to_le_bytes()));

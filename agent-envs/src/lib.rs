@@ -21,7 +21,7 @@ mod mountain_car;
 mod practice;
 
 use agent_core::{
-    Random,
+    Mask, Random,
     format::{Field, Kind},
 };
 use rand_core::Rng;
@@ -68,9 +68,14 @@ pub trait Environment {
     fn step(&mut self, action: usize, random: &mut Random) -> Step;
     /// Writes the current observation, one number for each input.
     fn observe(&self, observation: &mut [f32]);
+    /// The actions that may be taken now.
+    fn mask(&self) -> Mask<'_> {
+        Mask::ALL
+    }
 }
 
-const fn real(path: &'static str, name: &'static str, unit: &'static str) -> Field<&'static str> {
+/// An input that takes any number. `path` is its place in an observation, such as `/0`.
+pub const fn real(path: &'static str, name: &'static str, unit: &'static str) -> Field<&'static str> {
     Field { path, name, unit, kind: Kind::Real }
 }
 

@@ -1,5 +1,5 @@
 use agent_core::{
-    Error, Mask, Random,
+    Error, Random,
     link::Practice,
     table::{Next, TableAgent},
 };
@@ -28,10 +28,12 @@ pub fn practice(
         environment.reset(&mut random);
         environment.observe(observation);
         for steps_left in (0..spec.horizon).rev() {
-            let step = environment.step(agent.explore(observation, Mask::ALL)?, &mut random);
+            let step = environment.step(agent.explore(observation, environment.mask())?, &mut random);
             environment.observe(observation);
-            agent
-                .learn(step.reward, Next::new(&*observation, Mask::ALL, step.terminated, steps_left == 0))?;
+            agent.learn(
+                step.reward,
+                Next::new(&*observation, environment.mask(), step.terminated, steps_left == 0),
+            )?;
             totals.steps = totals.steps.saturating_add(1);
             totals.reward += step.reward;
             if step.terminated {

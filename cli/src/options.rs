@@ -5,7 +5,11 @@ use std::path::PathBuf;
 use agent_core::Mask;
 use anyhow::Result;
 use clap::Args;
-use host_core::{policy::PolicyFile, simulator::Source};
+use host_core::{
+    play::{Decider, decider},
+    policy::PolicyFile,
+    simulator::{Arguments, Source, parse_argument},
+};
 use host_link::{Board, Machine};
 use serde::de::{DeserializeOwned, IntoDeserializer, value};
 
@@ -14,11 +18,6 @@ use crate::installation;
 /// Reads a word as the settings file would, in any letter case.
 pub fn word<T: DeserializeOwned>(text: &str) -> Result<T, value::Error> {
     T::deserialize(text.to_lowercase().into_deserializer())
-}
-
-/// The word for a value in the settings file.
-pub fn spell(value: impl serde::Serialize) -> String {
-    serde_json::json!(value).as_str().unwrap_or_default().into()
 }
 
 #[derive(Args)]
@@ -43,8 +42,18 @@ impl Python {
     }
 }
 
-/// Decides the action for one observation.
-pub type Decide<'a> = &'a mut dyn FnMut(&[f32], Mask<'_>) -> Result<usize>;
+#[derive(Args)]
+pub struct EnvArgs {
+    /// An argument for a gym: environment's constructor, as in gravity=-9.8. Repeat it for more.
+    #[arg(long, value_name = "NAME=VALUE", value_parser = |text: &str| parse_argument(text).map(|pair| Arguments::from([pair])).map_err(|error| format!("{error:#}")))]
+    env_arg: Vec<Arguments>,
+}
+
+impl EnvArgs {
+    pub fn arguments(self) -> Arguments {
+        self.env_arg.into_iter().flatten().collect()
+    }
+}
 
 #[derive(Args)]
 pub struct Place {
@@ -55,12 +64,14 @@ pub struct Place {
 
 impl Place {
     /// Starts the policy here or on the board, and lends `work` its decisions.
-    pub fn run<T>(&self, file: &PolicyFile, work: impl FnOnce(Decide<'_>) -> Result<T>) -> Result<T> {
+    pub fn run<T>(&self, file: &PolicyFile, work: impl FnOnce(&mut dyn Decider) -> Result<T>) -> Result<T> {
         match self.emulate {
-            None => file.with_agent(|agent| work(&mut |observation, mask| Ok(agent.act(observation, mask)?))),
+            None => file.with_agent(|agent| work(&mut decider(agent))),
             Some(machine) => {
                 let mut board = boot(machine, file)?;
-                work(&mut |observation, mask| board.act(observation, mask))
+                work(&mut |observation: &[f32], mask: Mask<'_>, starts_episode| {
+                    board.decide(observation, mask, starts_episode)
+                })
             }
         }
     }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    play::{Actor, Episode, play, play_policy, play_randomly, returns},
+    play::{Actor, Episode, mean_steps, play, play_policy, play_randomly, returns},
     policy::PolicyFile,
     seeds::{Purpose, Seeds},
     simulator::Simulator,
@@ -15,9 +15,12 @@ use crate::{
 
 /// The episodes after which the evidence is weighed. If the first 200 show no failure at all, a
 /// failure is rarer than 1.5%, with 95% confidence.
-const LOOKS: [usize; 6] = [200, 400, 800, 1600, 3200, 6400];
-/// The standard errors for 95% one-sided confidence over all six looks, by Bonferroni's bound.
-const STANDARD_ERRORS: f64 = 2.4;
+const LOOKS: [usize; 9] = [200, 400, 800, 1600, 3200, 6400, 12_800, 25_600, 51_200];
+/// The standard errors for 95% one-sided confidence over all the looks, by Bonferroni's bound.
+const STANDARD_ERRORS: f64 = 2.54;
+/// The looks past this many episodes are for short ones, and take no more than [`MAX_STEPS`].
+const SURE_EPISODES: usize = 6400;
+const MAX_STEPS: f64 = 2e6;
 
 /// What the episodes show about a student's loss.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -75,6 +78,14 @@ impl Verdict {
             allowed_loss,
         }
     }
+
+    /// Whether a loss half a standard error below the measured one would pass within 16 times
+    /// the episodes. A better student is quicker to train than a doubtful one is to prove.
+    fn is_on_course(&self) -> bool {
+        let loss = self.teacher_return - self.student_return;
+        let doubt = self.loss_bound - loss;
+        loss - 0.5 * doubt / STANDARD_ERRORS + doubt / 4.0 <= self.allowed_loss
+    }
 }
 
 impl fmt::Display for Verdict {
@@ -112,11 +123,13 @@ impl<Teacher: Actor> Check<Teacher> {
     }
 
     /// Plays `student` with the device's code, adding episodes while the finding is unclear.
+    /// Unless it is the `last` student, that ends early once it is not on course to pass.
     /// `looking` is told each count of episodes before they are played.
     pub fn run(
         &mut self,
         simulator: &mut Simulator,
         student: &PolicyFile,
+        last: bool,
         mut looking: impl FnMut(usize),
     ) -> Result<Verdict> {
         let mut episodes = Vec::new();
@@ -125,7 +138,11 @@ impl<Teacher: Actor> Check<Teacher> {
             let unplayed = self.seeds.get(self.teacher_episodes.len()..count).unwrap_or_default();
             self.teacher_episodes.extend(play(simulator, unplayed, &mut self.teacher)?);
             episodes.extend(play_policy(simulator, &self.seeds[episodes.len()..count], student)?);
-            if self.weigh(&episodes).finding != Finding::Unclear {
+            let verdict = self.weigh(&episodes);
+            let next_is_affordable =
+                count < SURE_EPISODES || 2.0 * count as f64 * mean_steps(&episodes) <= MAX_STEPS;
+            if verdict.finding != Finding::Unclear || !next_is_affordable || !(last || verdict.is_on_course())
+            {
                 break;
             }
         }

@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    interface::{Interface, width},
+    interface::{Field, Interface, width},
     statistics::Moments,
 };
 
@@ -25,11 +25,11 @@ pub struct Feature {
 pub struct Features(pub Vec<Feature>);
 
 impl Features {
-    /// Passes real inputs through unchanged.
-    pub fn identity(interface: &Interface) -> Result<Self> {
-        let features = Self(
-            interface.inputs.iter().map(|input| Feature { kind: input.kind, mean: 0.0, gain: 1.0 }).collect(),
-        );
+    /// Passes real inputs through unchanged, in a [state](crate::simulator::Lane::state) of
+    /// `history` observations.
+    pub fn identity(interface: &Interface, history: usize) -> Result<Self> {
+        let feature = |input: &Field| Feature { kind: input.kind, mean: 0.0, gain: 1.0 };
+        let features = Self(interface.inputs.iter().map(feature).collect::<Vec<_>>().repeat(history));
         let columns = features.columns();
         ensure!(
             columns <= MAX_WIDTH,

@@ -7,17 +7,20 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 
-/// The largest file that any command reads.
+/// The largest file that any command reads, other than a run with its replay.
 const MAX_FILE_BYTES: u64 = 512 << 20;
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
+    read_up_to(path, MAX_FILE_BYTES)
+}
+
+pub fn read_up_to(path: &Path, limit: u64) -> Result<Vec<u8>> {
     let read = || {
         let (file, mut bytes) = (File::open(path)?, Vec::new());
         let length = file.metadata()?.len();
         // A pipe states no length, so the read has a limit as well.
-        let fits = length <= MAX_FILE_BYTES
-            && file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 <= MAX_FILE_BYTES;
-        ensure!(fits, "it is over the limit of {} MiB", MAX_FILE_BYTES >> 20);
+        let fits = length <= limit && file.take(limit + 1).read_to_end(&mut bytes)? as u64 <= limit;
+        ensure!(fits, "it is over the limit of {} MiB", limit.div_ceil(1 << 20));
         Ok(bytes)
     };
     read().with_context(|| format!("cannot read {}", path.display()))
@@ -40,4 +43,16 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
         Ok(())
     };
     write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// [`write`], but a file that `bytes` start with is added to, so that a reader can follow it.
+pub fn grow(path: &Path, bytes: &[u8]) -> Result<()> {
+    match read(path).ok().and_then(|old| bytes.strip_prefix(&old[..])) {
+        Some(rest) => File::options()
+            .append(true)
+            .open(path)
+            .and_then(|mut file| file.write_all(rest))
+            .with_context(|| format!("cannot write {}", path.display())),
+        None => write(path, bytes),
+    }
 }

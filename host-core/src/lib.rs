@@ -10,6 +10,7 @@ pub mod play;
 pub mod policy;
 pub mod progress;
 pub mod quantize;
+pub mod report;
 pub mod run;
 pub mod seeds;
 pub mod settings;

@@ -1,6 +1,6 @@
 //! Plays whole episodes in closed loop.
 
-use agent_core::{Mask, Random};
+use agent_core::{Action, Agent, Mask, Random};
 use anyhow::Result;
 
 use crate::{
@@ -14,13 +14,43 @@ use crate::{
 pub const LANES: usize = 16;
 
 /// Chooses an action for each of several running episodes. Any such closure is one.
-pub trait Actor: FnMut(&[&Lane]) -> Result<Vec<usize>> {}
+pub trait Actor: FnMut(&[&Lane]) -> Result<Vec<Action>> {}
 
-impl<Closure: FnMut(&[&Lane]) -> Result<Vec<usize>>> Actor for Closure {}
+impl<Closure: FnMut(&[&Lane]) -> Result<Vec<Action>>> Actor for Closure {}
 
-/// An [`Actor`] that decides one observation at a time.
-pub fn one_by_one(mut act: impl FnMut(&[f32], Mask<'_>) -> Result<usize>) -> impl Actor {
-    move |lanes: &[&Lane]| lanes.iter().map(|lane| act(&lane.observation, lane.mask())).collect()
+/// An [`Actor`] that decides one lane at a time.
+pub fn one_by_one(mut act: impl FnMut(&Lane) -> Result<Action>) -> impl Actor {
+    move |lanes: &[&Lane]| lanes.iter().map(|lane| act(lane)).collect()
+}
+
+/// A running policy, here or on a board. It takes an observation, a mask, and whether they start
+/// an episode. Any such closure is one.
+pub trait Decider: FnMut(&[f32], Mask<'_>, bool) -> Result<Action> {}
+
+impl<Closure: FnMut(&[f32], Mask<'_>, bool) -> Result<Action>> Decider for Closure {}
+
+/// The [`Decider`] of an agent in this process.
+pub fn decider(agent: &mut Agent<'_>) -> impl Decider {
+    |observation: &[f32], mask: Mask<'_>, starts_episode| {
+        if starts_episode {
+            agent.start_episode();
+        }
+        Ok(agent.decide(observation, mask)?)
+    }
+}
+
+/// Shows a policy the earlier observations of a lane, so that one agent can play many episodes
+/// side by side. Returns whether there were none.
+pub fn recall(decide: &mut impl Decider, lane: &Lane) -> Result<bool> {
+    lane.earlier().try_fold(true, |first, observation| decide(observation, Mask::ALL, first).map(|_| false))
+}
+
+/// An [`Actor`] for a running policy.
+pub fn policy_actor(mut decide: impl Decider) -> impl Actor {
+    one_by_one(move |lane| {
+        let starts_episode = recall(&mut decide, lane)?;
+        decide(&lane.observation, lane.mask(), starts_episode)
+    })
 }
 
 /// How one episode went.
@@ -35,6 +65,11 @@ pub struct Episode {
 /// The mean and spread of the episodes' returns.
 pub fn returns(episodes: &[Episode]) -> Moments {
     episodes.iter().map(|episode| episode.total).collect()
+}
+
+/// The mean length of the episodes.
+pub fn mean_steps(episodes: &[Episode]) -> f64 {
+    episodes.iter().map(|episode| f64::from(episode.steps)).collect::<Moments>().mean()
 }
 
 /// Plays one episode for each seed, and returns them in that order.
@@ -84,13 +119,11 @@ pub fn play_watched(
 
 /// Plays a policy greedily, with the device's own code.
 pub fn play_policy(simulator: &mut Simulator, seeds: &[u32], file: &PolicyFile) -> Result<Vec<Episode>> {
-    file.with_agent(|agent| {
-        play(simulator, seeds, one_by_one(|observation, mask| Ok(agent.act(observation, mask)?)))
-    })
+    file.with_agent(|agent| play(simulator, seeds, policy_actor(decider(agent))))
 }
 
 /// Plays evenly random allowed actions.
 pub fn play_randomly(simulator: &mut Simulator, seeds: &[u32], random: &mut Random) -> Result<Vec<Episode>> {
-    let actions = simulator.interface().actions();
-    play(simulator, seeds, one_by_one(|_, mask| Ok(random_action(mask, actions, random))))
+    let interface = simulator.interface().clone();
+    play(simulator, seeds, one_by_one(|lane| Ok(random_action(lane.mask(), &interface, random))))
 }

@@ -1,4 +1,4 @@
-//! Turns a floating-point dueling network into the device's integers.
+//! Turns a floating-point dueling network or actor into the device's integers.
 //!
 //! Every unit gets a scale of its own, chosen so that its largest weight is 127. ReLU commutes
 //! with positive scales, so each is folded into the next layer's column, and the device needs
@@ -39,15 +39,29 @@ impl Dense {
     }
 }
 
-/// A floating-point dueling network, where `Q = value + advantage - mean advantage`.
+/// What the rows of a network's last layer mean.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HeadKind {
+    /// The advantage of each action and then the value, in units of reward, where
+    /// `Q = value + advantage - mean advantage`.
+    Dueling,
+    /// Each part of a continuous action, from 0 at its lowest value to 1 at its highest.
+    Actor,
+}
+
+/// A floating-point network.
 #[derive(Clone, Debug)]
 pub struct FloatNetwork {
-    /// What the first layer sees.
+    /// How many observations a [state](crate::simulator::Lane::state) has.
+    pub history: u8,
+    /// What the first layer sees of a state.
     pub features: Features,
     /// Layers with ReLU.
     pub hidden: Vec<Dense>,
-    /// The advantage of each action and then the value, in units of reward.
+    /// The last layer.
     pub head: Dense,
+    /// What its rows mean.
+    pub head_kind: HeadKind,
 }
 
 /// One input of a layer: its real value is `scale * integer + offset`.
@@ -73,7 +87,7 @@ struct Row {
 }
 
 impl FloatNetwork {
-    /// Quantizes for the range of inputs and activations that the raw observations bring.
+    /// Quantizes for the range of inputs and activations that the raw states bring.
     pub fn quantize(&self, calibration: &[Vec<f32>]) -> Result<IntegerNetwork> {
         ensure!(!calibration.is_empty(), "quantization needs at least one observation");
         let mut numbers = self
@@ -83,7 +97,7 @@ impl FloatNetwork {
             .flat_map(|layer| layer.weights.iter().flatten().chain(&layer.biases));
         ensure!(numbers.all(|number| number.is_finite()), "the network has a weight that is NaN or infinite");
 
-        let (scalers, mut inputs) = scale_inputs(&self.features, calibration);
+        let (scalers, mut inputs) = scale_inputs(&self.features, self.history.into(), calibration);
         let mut activations: Vec<Vec<f64>> =
             calibration.iter().map(|observation| self.encode(observation)).collect();
         let mut layers = Vec::new();
@@ -95,9 +109,12 @@ impl FloatNetwork {
             layers.push(layer);
             inputs = outputs;
         }
-        let (head, value_shift, scale) = quantize_head(&self.head, &inputs);
+        let (head, value_shift, scale) = match self.head_kind {
+            HeadKind::Dueling => quantize_dueling(&self.head, &inputs),
+            HeadKind::Actor => quantize_actor(&self.head, &inputs),
+        };
         layers.push(head);
-        Ok(IntegerNetwork { scalers, layers, value_shift, scale: scale as f32 })
+        Ok(IntegerNetwork { history: self.history, scalers, layers, value_shift, scale: scale as f32 })
     }
 
     fn encode(&self, observation: &[f32]) -> Vec<f64> {
@@ -112,7 +129,7 @@ fn input_limit(columns: usize) -> i16 {
     (f64::from(MAX_SUM) / (MAX_WEIGHT / 2.0 * columns as f64)).clamp(127.0, 8191.0) as i16
 }
 
-fn scale_inputs(features: &Features, calibration: &[Vec<f32>]) -> (Vec<Scaler>, Inputs) {
+fn scale_inputs(features: &Features, history: usize, calibration: &[Vec<f32>]) -> (Vec<Scaler>, Inputs) {
     let limit = input_limit(features.columns());
     let (mut scalers, mut columns) = (Vec::new(), Vec::new());
     for (input, &Feature { kind, mean, gain }) in features.0.iter().enumerate() {
@@ -126,8 +143,12 @@ fn scale_inputs(features: &Features, calibration: &[Vec<f32>]) -> (Vec<Scaler>, 
         let (low, high) =
             values.clone().fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(value), high.max(value)));
         let (center, reach) = ((low + high) / 2.0, HEADROOM * (high - low) / 2.0);
-        // The second bound keeps the scaled center, and any value near it, within an `i32`.
-        let levels_per_unit = (f64::from(limit) / reach).min(f64::from(1 << 29) / center.abs());
+        // The device scales raw values, also the two that make a change. The second bound keeps
+        // them well within an `i32`.
+        let raw =
+            calibration.iter().map(|state| f64::from(state[input % (features.0.len() / history)]).abs());
+        let levels_per_unit =
+            (f64::from(limit) / reach).min(f64::from(1 << 29) / raw.fold(center.abs(), f64::max));
         let exponent = levels_per_unit.log2().floor().clamp((-MAX_EXPONENT).into(), MAX_EXPONENT.into());
         let offset = (center * exponent.exp2()).round();
         scalers.push(Scaler { offset: offset as i32, exponent: exponent as i16, choices: 0 });
@@ -172,8 +193,14 @@ fn quantize_hidden(dense: &Dense, inputs: &Inputs, activations: &[Vec<f64>]) -> 
     (inputs.round(&rows, &scales, (1 << shift) / 2), Inputs { columns: columns.collect(), shift, limit })
 }
 
+fn quantize_actor(head: &Dense, inputs: &Inputs) -> (IntegerLayer, u8, f64) {
+    let rows = inputs.rows(head);
+    let scale = rows.iter().map(|row| inputs.finest_scale(row)).fold(0.0, f64::max);
+    (inputs.round(&rows, &vec![scale; rows.len()], 0), 0, scale)
+}
+
 /// Returns the layer, the value's shift and the scale of a Q-value.
-fn quantize_head(head: &Dense, inputs: &Inputs) -> (IntegerLayer, u8, f64) {
+fn quantize_dueling(head: &Dense, inputs: &Inputs) -> (IntegerLayer, u8, f64) {
     let mut rows = inputs.rows(head);
     let (value, advantages) = rows.split_last_mut().expect("a head has a value row");
     // Subtracting the mean advantage is linear, so it is done here once and never on the device.

@@ -2,6 +2,7 @@
 
 use agent_core::Random;
 use rand::{Rng, SeedableRng};
+use serde::{Deserialize, Serialize};
 
 /// Each purpose has `2^28` seeds. All stay below `2^31`, which every Python generator accepts.
 const RANGE_BITS: u32 = 28;
@@ -22,7 +23,7 @@ pub enum Purpose {
 }
 
 /// A stream of distinct seeds.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Seeds {
     range: u32,
     next: u32,

@@ -2,8 +2,10 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 /// The count, mean and spread of a sample, by Welford's method.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Moments {
     count: usize,
     mean: f64,
@@ -29,6 +31,11 @@ impl Moments {
         self.mean
     }
 
+    /// Their mean, unless there are none.
+    pub fn known_mean(&self) -> Option<f64> {
+        (self.count > 0).then_some(self.mean)
+    }
+
     /// Their standard deviation, or zero for fewer than two.
     pub fn deviation(&self) -> f64 {
         (self.squared_deviations / (self.count.max(2) - 1) as f64).sqrt()
@@ -37,6 +44,13 @@ impl Moments {
     /// The standard error of the mean.
     pub fn standard_error(&self) -> f64 {
         self.deviation() / (self.count.max(1) as f64).sqrt()
+    }
+
+    /// Half of the mean's 95% confidence interval. Student's t comes from the first terms of its
+    /// expansion around the normal, which are within 1% from five values on.
+    pub fn interval(&self) -> f64 {
+        let freedom = (self.count.max(2) - 1) as f64;
+        (1.96 + 2.372 / freedom + 2.823 / freedom.powi(2) + 2.556 / freedom.powi(3)) * self.standard_error()
     }
 }
 

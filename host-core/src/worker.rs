@@ -25,6 +25,8 @@ const LOADER_FAILED: i32 = 127;
 pub enum Order {
     /// Train a teacher in the folder, and export it.
     Train(Job, RunFolder),
+    /// The same, carrying on from the folder's run.
+    Resume(Job, RunFolder),
     /// Export the folder's teacher, with this job in the place of the stored one.
     Export(Job, RunFolder),
 }

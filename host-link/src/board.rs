@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use agent_core::{
-    Mask,
+    Action, Mask,
     link::{self, CHUNK_VALUES, Cost, MAX_REQUEST_BYTES, PROTOCOL, Practice, Reply, Request},
 };
 use anyhow::{Context, Result, ensure};
@@ -56,10 +56,10 @@ impl Board {
         Ok(board)
     }
 
-    /// The index of the greedy action.
-    pub fn act(&mut self, observation: &[f32], mask: Mask<'_>) -> Result<usize> {
+    /// The greedy action. With `starts_episode`, the board first forgets its history.
+    pub fn decide(&mut self, observation: &[f32], mask: Mask<'_>, starts_episode: bool) -> Result<Action> {
         let (observation, mask) = (cast_slice(observation), cast_slice(mask.entries().unwrap_or_default()));
-        ask!(self, Request::Act { observation, mask }, Reply::Action(action) => action)
+        ask!(self, Request::Act { observation, mask, starts_episode }, Reply::Action(action) => action)
     }
 
     /// The [exact](agent_core::QValues::exact) Q-values.

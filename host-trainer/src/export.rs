@@ -2,15 +2,16 @@
 
 use std::time::Instant;
 
-use agent_core::Random;
+use agent_core::{Action, Random};
 use anyhow::{Context, Result, bail};
 use host_core::{
     check::{Check, Finding, Verdict},
-    exploration::HeldRandom,
+    exploration::{HeldRandom, MAX_HOLD},
     features::Features,
-    play::{Actor, LANES, one_by_one, play},
+    play::{Actor, LANES, decider, play, policy_actor},
     policy::{Label, PolicyFile},
     progress::Progress,
+    quantize::HeadKind,
     run::{Learned, Run, RunFolder, Summary},
     seeds::{Purpose, Seeds},
     simulator::{Lane, Simulator},
@@ -18,7 +19,7 @@ use host_core::{
 use rand::seq::IteratorRandom;
 
 use crate::{
-    rainbow::Teacher,
+    dqn::Teacher,
     student::{Lessons, Student},
 };
 
@@ -43,10 +44,17 @@ pub fn export(
     progress: &mut dyn Progress,
 ) -> Result<Summary> {
     let started = Instant::now();
-    let (policy, verdict) = find_student(run, simulator, progress).context(
-        "no policy was written; the run is kept, and `fieldq export` can try it with other options",
-    )?;
-    folder.publish(run, simulator, &policy, Some(verdict), started)
+    let found = find_student(run, simulator, progress)
+        .context("no policy was written; the run is kept, and `fieldq export` can try it with other options");
+    // The export's own error matters more than one in reporting it.
+    let (policy, verdict) = found.inspect_err(|error| _ = folder.report_failure(run, error))?;
+    folder.publish(run, simulator, &policy, Some((&mut teacher_of(run)?.actor(), verdict)), started)
+}
+
+/// The teacher of a run that trained one.
+pub fn teacher_of(run: &Run) -> Result<Teacher<'_>> {
+    let Learned::Teacher(checkpoint) = &run.learned else { bail!("the run has a table and no teacher") };
+    Teacher::new(checkpoint, &run.interface, &run.job.settings.network)
 }
 
 /// The first student that passes the check.
@@ -55,9 +63,7 @@ pub fn find_student(
     simulator: &mut Simulator,
     progress: &mut dyn Progress,
 ) -> Result<(PolicyFile, Verdict)> {
-    let Learned::Teacher(checkpoint) = &run.learned else { bail!("the run has a table and no teacher") };
-    let settings = &run.job.settings;
-    let teacher = Teacher::new(checkpoint, run.interface.actions(), &settings.rainbow)?;
+    let (settings, teacher) = (&run.job.settings, teacher_of(run)?);
     let mut seeds = Seeds::new(settings.seed, Purpose::Distillation);
     let mut school =
         School { run, teacher: &teacher, lessons: Lessons::default(), random: seeds.generator(), seeds };
@@ -67,10 +73,10 @@ pub fn find_student(
     let widths = school.widths()?;
     let mut check = Check::new(simulator, teacher.actor(), settings.seed, settings.export.margin)?;
     let (mut failures, mut has_learned) = (String::new(), true);
-    for width in widths {
+    for &width in &widths {
         let policy = school.teach(simulator, width, progress)?;
         let name = format!("{width} units, {} bytes", policy.bytes().len());
-        let verdict = check.run(simulator, &policy, |episodes| {
+        let verdict = check.run(simulator, &policy, widths.last() == Some(&width), |episodes| {
             progress.advance("checking", 0, episodes as u64, name.clone())
         })?;
         if verdict.finding == Finding::Passed {
@@ -125,13 +131,8 @@ impl School<'_> {
         for round in 0..ROUNDS {
             progress.advance("distilling", round as u64, ROUNDS as u64, format!("{width} units"));
             if round > 0 {
-                self.quantize(&student)?.with_agent(|agent| {
-                    self.collect(
-                        simulator,
-                        one_by_one(|observation, mask| Ok(agent.act(observation, mask)?)),
-                        0.0,
-                    )
-                })?;
+                self.quantize(&student)?
+                    .with_agent(|agent| self.collect(simulator, policy_actor(decider(agent)), 0.0))?;
             }
             student.fit(&self.lessons, STEPS_PER_UNIT * width.clamp(WIDTHS[0], WIDTHS[1]));
         }
@@ -139,11 +140,20 @@ impl School<'_> {
     }
 
     fn enrol(&mut self, width: usize) -> Result<Student> {
-        Student::new(Features::identity(&self.run.interface)?, width, &self.lessons, self.seeds.generator())
+        let (interface, history) = (&self.run.interface, self.run.job.settings.history);
+        let head = if interface.actions() == 0 { HeadKind::Actor } else { HeadKind::Dueling };
+        Ok(Student::new(
+            Features::identity(interface, history)?,
+            history as u8,
+            head,
+            width,
+            &self.lessons,
+            self.seeds.generator(),
+        ))
     }
 
     fn quantize(&self, student: &Student) -> Result<PolicyFile> {
-        let (examples, discount) = (&self.lessons.observations, self.run.job.settings.discount());
+        let (examples, discount) = (&self.lessons.states, self.run.job.settings.discount());
         student.network().quantize(examples)?.to_file(Label {
             interface: &self.run.interface,
             discount,
@@ -154,23 +164,23 @@ impl School<'_> {
 
     /// Plays `actor`, and adds a sample of the states it meets to the lessons.
     fn collect(&mut self, simulator: &mut Simulator, mut actor: impl Actor, epsilon: f64) -> Result<()> {
-        let (actions, mut explorers) = (self.run.interface.actions(), [HeldRandom::default(); LANES]);
+        let (interface, mut explorers) = (&self.run.interface, vec![HeldRandom::new(MAX_HOLD); LANES]);
         let mut met = Vec::new();
         while met.len() < ROUND_STATES {
             play(simulator, &self.seeds.take(2 * LANES), |lanes: &[&Lane]| {
-                met.extend(lanes.iter().map(|lane| (lane.observation.clone(), lane.allowed.clone())));
+                met.extend(lanes.iter().map(|lane| (lane.state().to_vec(), lane.allowed.clone())));
                 let chosen = actor(lanes)?.into_iter().zip(lanes).zip(&mut explorers);
-                let explore = |((action, lane), explorer): ((usize, &&Lane), &mut HeldRandom)| {
-                    explorer.next(epsilon, lane.mask(), actions, &mut self.random).unwrap_or(action)
+                let explore = |((action, lane), explorer): ((Action, &&Lane), &mut HeldRandom)| {
+                    explorer.next(epsilon, lane.mask(), interface, &mut self.random).unwrap_or(action)
                 };
                 Ok(chosen.map(explore).collect())
             })?;
         }
-        let (observations, allowed): (Vec<_>, Vec<_>) =
+        let (states, allowed): (Vec<_>, Vec<_>) =
             met.into_iter().sample(&mut self.random, ROUND_STATES).into_iter().unzip();
-        let q_values = self.teacher.q_values(observations.iter().map(Vec::as_slice));
-        self.lessons.q_values.extend(q_values.chunks(actions).map(Vec::from));
-        self.lessons.observations.extend(observations);
+        let answers = self.teacher.answers(states.iter().map(Vec::as_slice));
+        self.lessons.answers.extend(answers.chunks(answers.len() / states.len()).map(Vec::from));
+        self.lessons.states.extend(states);
         self.lessons.allowed.extend(allowed);
         Ok(())
     }

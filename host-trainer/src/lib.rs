@@ -1,12 +1,14 @@
-//! Rainbow on libtorch, and its distillation into a policy for the device.
+//! The DQN family on libtorch, and its distillation into a policy for the device.
 
 pub mod device;
 pub mod device_check;
+pub mod dqn;
+pub mod experience;
 pub mod export;
-pub mod rainbow;
+pub mod optimizer;
+pub mod parameters;
 pub mod replay;
 pub mod student;
 pub mod training;
 
-mod parameters;
 mod selection;

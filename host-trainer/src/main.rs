@@ -33,25 +33,29 @@ fn work(progress: &mut dyn Progress) -> Result<Summary> {
     let mut order = String::new();
     io::stdin().read_line(&mut order)?;
     let order = serde_json::from_str(&order)?;
-    let (Order::Train(job, _) | Order::Export(job, _)) = &order;
+    let (Order::Train(job, folder) | Order::Resume(job, folder) | Order::Export(job, folder)) = &order;
     tch::set_num_threads(job.settings.threads.into());
-    match order {
-        Order::Train(job, folder) => {
-            let device = device::choose(job.settings.device, progress)?;
-            let mut simulator = job.simulator()?;
-            let run = train(&job, &mut simulator, device, &mut |run| folder.save(run), progress)?;
-            export(&run, &mut simulator, &folder, progress)
-        }
-        Order::Export(job, folder) => {
-            let run = Run { job, ..folder.load()? };
-            export(&run, &mut run.simulator()?, &folder, progress)
-        }
+    let stored = match order {
+        Order::Train(..) => None,
+        Order::Resume(..) | Order::Export(..) => Some(Run { job: job.clone(), ..folder.load()? }),
+    };
+    if let (Order::Export(..), Some(run)) = (&order, &stored) {
+        return export(run, &mut run.simulator()?, folder, progress);
     }
+    let device = device::choose(job.settings.device, progress)?;
+    let mut simulator = stored.as_ref().map_or_else(|| job.simulator(), Run::simulator)?;
+    let mut save = folder.saver(stored.is_some());
+    let run = train(job, &mut simulator, device, stored, &mut save, progress)?;
+    export(&run, &mut simulator, folder, progress)
 }
 
 fn check(choice: DeviceChoice) -> Result<ExitCode> {
     tch::set_num_threads(1);
-    let comparison = device_check::compare_with_cpu(device::choose(choice, &mut |_| ())?)?;
-    println!("{}", serde_json::json!(comparison));
-    Ok(if comparison.agrees { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    let comparisons = device_check::compare_with_cpu(device::choose(choice, &mut |_| ())?)?;
+    println!("{}", serde_json::json!(comparisons));
+    Ok(if comparisons.iter().all(|comparison| comparison.agrees) {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }

@@ -2,13 +2,9 @@
 //! or a checkpoint is one operation and not one for each layer.
 
 use agent_core::Random;
-use anyhow::Result;
 use host_core::features::Features;
 use rand::RngExt;
-use tch::{
-    Device, Tensor,
-    nn::{self, Optimizer, OptimizerConfig},
-};
+use tch::{Device, Tensor};
 
 /// One array of parameters, and how it starts.
 #[derive(Clone, Debug)]
@@ -17,17 +13,25 @@ pub struct Part {
     mean: f32,
     /// It starts uniform within this distance of the mean.
     reach: f32,
+    /// Its share of the step size.
+    pace: f32,
 }
 
 impl Part {
+    /// An array that starts with one value throughout.
     pub fn constant(shape: &[usize], value: f32) -> Self {
-        Self { shape: shape.iter().map(|&size| size as i64).collect(), mean: value, reach: 0.0 }
+        Self { shape: shape.iter().map(|&size| size as i64).collect(), mean: value, reach: 0.0, pace: 1.0 }
     }
 
     /// The weights and biases of a dense layer, as PyTorch starts them.
     pub fn dense(rows: usize, columns: usize) -> [Self; 2] {
         let reach = (columns as f32).sqrt().recip();
         [&[rows, columns][..], &[rows]].map(|shape| Self { reach, ..Self::constant(shape, 0.0) })
+    }
+
+    /// The same, learning at `pace` times the step size.
+    pub fn at_pace(self, pace: f64) -> Self {
+        Self { pace: pace as f32, ..self }
     }
 
     fn size(&self) -> i64 {
@@ -40,27 +44,24 @@ impl Part {
 pub struct Layout(pub Vec<Part>);
 
 impl Layout {
+    /// How many parameters there are.
     pub fn size(&self) -> usize {
         self.0.iter().map(Part::size).sum::<i64>() as usize
     }
 
-    /// New parameters, with Adam to train them. They come from our own generator, so they are
-    /// the same on every device.
-    pub fn start(
-        &self,
-        device: Device,
-        learning_rate: f64,
-        random: &mut Random,
-    ) -> Result<(Tensor, Optimizer)> {
-        let mut values = Vec::with_capacity(self.size());
-        for part in &self.0 {
-            values.extend(
-                (0..part.size()).map(|_| part.mean + part.reach * random.random_range(-1.0..1.0_f32)),
-            );
-        }
-        let store = nn::VarStore::new(device);
-        let flat = store.root().var_copy("parameters", &Tensor::from_slice(&values));
-        Ok((flat, nn::Adam::default().build(&store, learning_rate)?))
+    /// New parameters. They come from our own generator, so they are the same on every device.
+    pub fn draw(&self, random: &mut Random) -> Vec<f32> {
+        self.each().map(|part| part.mean + part.reach * random.random_range(-1.0..1.0_f32)).collect()
+    }
+
+    /// Each parameter's share of the step size.
+    pub fn paces(&self) -> Vec<f32> {
+        self.each().map(|part| part.pace).collect()
+    }
+
+    /// The part of each parameter.
+    fn each(&self) -> impl Iterator<Item = &Part> {
+        self.0.iter().flat_map(|part| std::iter::repeat_n(part, part.size() as usize))
     }
 
     /// A view of each part.
@@ -78,7 +79,7 @@ pub fn matrix(values: &[f32], columns: usize, device: Device) -> Tensor {
     Tensor::from_slice(values).view([-1, columns as i64]).to_device(device)
 }
 
-/// One row of features for each raw observation.
+/// One row of features for each raw state.
 pub fn encode<'a>(
     features: &Features,
     observations: impl IntoIterator<Item = &'a [f32]>,

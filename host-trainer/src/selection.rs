@@ -4,27 +4,35 @@ use std::mem;
 
 use anyhow::Result;
 use host_core::{
-    play::{LANES, play_randomly, play_watched, returns},
+    play::{LANES, mean_steps, play, play_randomly, play_watched, returns},
     run::Checkpoint,
     seeds::{Purpose, Seeds},
     settings::Settings,
     simulator::{Lane, Simulator},
     statistics::{Moments, Rounded},
 };
+use serde::{Deserialize, Serialize};
 
-use crate::rainbow::{Extremes, ReturnRange, Teacher};
+use crate::dqn::{Extremes, ReturnRange, Teacher};
 
-/// The episodes behind a checkpoint's score. They are fresh: the short trial that earned it a
-/// closer look does not count.
-const CONFIRMING_EPISODES: usize = 4 * LANES;
+/// A trial has [`LANES`] episodes, or more if those would have fewer steps than this.
+const TRIAL_STEPS: f64 = 500.0;
+/// The trials' worth of episodes behind a checkpoint's score. They are fresh: the trial that
+/// earned it a closer look does not count.
+const CONFIRMING_TRIALS: usize = 4;
 /// The fewest steps with no gain after which training ends. It also waits as long again as it
 /// took to reach the last gain.
 const PATIENCE_STEPS: u64 = 30_000;
+/// The same in updates.
+const PATIENCE_UPDATES: f64 = 3750.0;
+/// The same in episodes of greedy play. Long episodes hold a plateau for many steps, as when a
+/// lander has learned to hover and not yet to land.
+const PATIENCE_EPISODES: f64 = 150.0;
 /// A gain counts from this share of the lead over random play, or from three standard errors.
 const REAL_GAIN: f64 = 0.01;
 
-pub struct Selection<'a> {
-    settings: &'a Settings,
+#[derive(Serialize, Deserialize)]
+pub struct Selection {
     seeds: Seeds,
     random_play: Moments,
     best: Option<(Checkpoint, Moments)>,
@@ -32,96 +40,142 @@ pub struct Selection<'a> {
     last_gain: (u64, f64),
     /// The returns of the checkpoint that was considered last.
     greedy: Extremes,
+    /// The mean length of its episodes.
+    episode_steps: f64,
+    /// The steps and the top of the support when training last met a return above all before it.
+    last_record: (u64, f64),
 }
 
-impl<'a> Selection<'a> {
-    pub fn new(simulator: &mut Simulator, settings: &'a Settings) -> Result<Self> {
+impl Selection {
+    pub fn new(simulator: &mut Simulator, settings: &Settings) -> Result<Self> {
         let mut seeds = Seeds::new(settings.seed, Purpose::Selection);
-        let random_play = returns(&play_randomly(simulator, &seeds.take(2 * LANES), &mut seeds.generator())?);
+        let mut played = play_randomly(simulator, &seeds.take(2 * LANES), &mut seeds.generator())?;
+        let episode_steps = mean_steps(&played);
+        let more = CONFIRMING_TRIALS * (trial_episodes(episode_steps) - LANES);
+        played.extend(play_randomly(simulator, &seeds.take(more), &mut seeds.generator())?);
+        let random_play = returns(&played);
         Ok(Self {
-            settings,
             seeds,
             random_play,
             best: None,
             last_gain: (0, random_play.mean()),
             greedy: Extremes::new(settings.gamma),
+            episode_steps,
+            last_record: (0, f64::MIN),
         })
     }
 
-    /// Plays `checkpoint` with its noise off, and returns whether it is the new best. A tie goes
-    /// to the newer one, whose values have had longer to settle.
+    /// Plays `checkpoint` with its noise off, keeps it if it is the best, and returns its short
+    /// trial. A tie goes to the newer one, whose values have had longer to settle.
     pub fn consider(
         &mut self,
         simulator: &mut Simulator,
+        settings: &Settings,
         checkpoint: Checkpoint,
         steps: u64,
-    ) -> Result<bool> {
-        let teacher = Teacher::new(&checkpoint, simulator.interface().actions(), &self.settings.rainbow)?;
-        let (to_beat, random_return) = (self.best_return(), self.random_play.mean());
-        self.greedy = Extremes::new(self.settings.gamma);
-        let mut score = |episodes| {
-            let mut rewards = vec![Vec::new(); episodes];
-            let watch = |episode: usize, lane: &Lane| {
-                rewards[episode].push(lane.reward);
-                if lane.ended() {
-                    self.greedy.add(&mem::take(&mut rewards[episode]), lane.terminated);
-                }
-            };
-            anyhow::Ok(returns(&play_watched(simulator, &self.seeds.take(episodes), teacher.actor(), watch)?))
-        };
-        let trial = score(LANES)?;
+    ) -> Result<Moments> {
+        let (to_beat, random_return) =
+            (self.best_return().unwrap_or(f64::NEG_INFINITY), self.random_play.mean());
+        self.greedy = Extremes::new(settings.gamma);
+        let seeds = self.seeds.take(trial_episodes(self.episode_steps));
+        let trial = self.watch(simulator, settings, &checkpoint, &seeds)?;
         if trial.mean() + trial.standard_error() < to_beat {
-            return Ok(false);
+            return Ok(trial);
         }
+        let (mut score, mut to_beat) = (trial, to_beat);
         // A checkpoint that does no better than random play is not worth the confirmation.
-        let score = if trial.mean() > random_return { score(CONFIRMING_EPISODES)? } else { trial };
+        if trial.mean() > random_return {
+            let seeds = self.seeds.take(CONFIRMING_TRIALS * trial_episodes(self.episode_steps));
+            score = self.watch(simulator, settings, &checkpoint, &seeds)?;
+            // Where luck could decide, the best so far plays the same seeds. That also wears down a
+            // score that it owes to luck, which would otherwise keep out every later checkpoint.
+            let is_close = |best: &Moments| {
+                (score.mean() - best.mean()).abs() < 3.0 * score.standard_error().hypot(best.standard_error())
+            };
+            if let Some((best, best_score)) =
+                self.best.as_mut().filter(|(_, best)| best.deviation() > 0.0 && is_close(best))
+            {
+                let teacher = Teacher::new(best, simulator.interface(), &settings.network)?;
+                let played = play(simulator, &seeds, teacher.actor())?;
+                played.iter().for_each(|episode| best_score.add(episode.total));
+                to_beat = returns(&played).mean();
+            }
+        }
         if score.mean() < to_beat {
-            return Ok(false);
+            return Ok(trial);
         }
         let real_gain = (REAL_GAIN * (score.mean() - random_return).abs()).min(3.0 * score.standard_error());
         if score.mean() - self.last_gain.1 > real_gain {
             self.last_gain = (steps, score.mean());
         }
         self.best = Some((checkpoint, score));
-        Ok(true)
+        Ok(trial)
     }
 
-    /// Lets the support follow the last checkpoint's returns. A narrower one earns more patience.
-    pub fn review_support(&mut self, range: &mut ReturnRange, steps: u64) {
-        if range.review(self.greedy, steps - self.last_gain.0 >= PATIENCE_STEPS / 3) {
+    /// Plays `checkpoint`, and notes the range of its returns and the length of its episodes.
+    fn watch(
+        &mut self,
+        simulator: &mut Simulator,
+        settings: &Settings,
+        checkpoint: &Checkpoint,
+        seeds: &[u32],
+    ) -> Result<Moments> {
+        let teacher = Teacher::new(checkpoint, simulator.interface(), &settings.network)?;
+        let mut rewards = vec![Vec::new(); seeds.len()];
+        let played = play_watched(simulator, seeds, teacher.actor(), |episode: usize, lane: &Lane| {
+            rewards[episode].push(lane.reward);
+            if lane.ended() {
+                self.greedy.add(&mem::take(&mut rewards[episode]), lane.terminated);
+            }
+        })?;
+        self.episode_steps = mean_steps(&played);
+        Ok(returns(&played))
+    }
+
+    /// Lets the support follow the last checkpoint's returns. A narrower one earns more patience,
+    /// and so does a higher one, since it shows a reward that may not have been learned yet.
+    pub fn review_support(&mut self, settings: &Settings, range: &mut ReturnRange, steps: u64) {
+        if range.review(self.greedy, steps - self.last_gain.0 >= patience(settings) / 3) {
             self.last_gain.0 = steps;
+        }
+        if range.support().high > self.last_record.1 {
+            self.last_record = (steps, range.support().high);
         }
     }
 
     /// The best checkpoint, once one has been considered.
-    pub fn best(&self) -> &Checkpoint {
-        &self.best.as_ref().expect("the first checkpoint is always kept").0
+    pub fn best(&self) -> Option<&Checkpoint> {
+        self.best.as_ref().map(|(checkpoint, _)| checkpoint)
     }
 
-    pub fn best_return(&self) -> f64 {
-        self.score().map_or(f64::NEG_INFINITY, |score| score.mean())
+    pub fn best_return(&self) -> Option<f64> {
+        self.score().map(|score| score.mean())
     }
 
-    pub fn is_done(&self, steps: u64) -> bool {
+    pub fn is_done(&self, settings: &Settings, steps: u64) -> bool {
         let Some(score) = self.score() else { return false };
-        let stalled = steps - self.last_gain.0 >= PATIENCE_STEPS.max(self.last_gain.0);
-        match self.settings.target_return {
+        // Where returns differ, a gain is harder to see, and there may be mistakes left to learn from.
+        let unsure = (2 * patience(settings)).max((PATIENCE_EPISODES * self.episode_steps) as u64);
+        let wait = if score.deviation() > 0.0 { unsure } else { patience(settings) };
+        let stalled = steps - self.last_gain.0 >= wait.max(self.last_gain.0)
+            && steps - self.last_record.0 >= patience(settings);
+        match settings.target_return {
             Some(target) if score.mean() < target => false,
             Some(target) => {
                 // The exported student should reach the target too, and may lose its margin.
-                let may_lose = self.settings.export.margin * (score.mean() - self.random_play.mean());
+                let may_lose = settings.export.margin * (score.mean() - self.random_play.mean());
                 stalled
                     || score.deviation() == 0.0
                     || score.mean() - 2.0 * score.standard_error() - may_lose >= target
             }
-            None => stalled && self.settings.steps.is_none() && self.beats_random_play(),
+            None => stalled && settings.steps.is_none() && self.beats_random_play(),
         }
     }
 
     /// A warning, if training ends short of what it set out to do.
-    pub fn shortfall(&self) -> Option<String> {
-        let best = Rounded(self.best_return());
-        match self.settings.target_return {
+    pub fn shortfall(&self, settings: &Settings) -> Option<String> {
+        let best = Rounded(self.best_return()?);
+        match settings.target_return {
             Some(target) if best.0 < target => {
                 Some(format!("warning: the best return, {best}, is below the target; try more --steps"))
             }
@@ -136,10 +190,19 @@ impl<'a> Selection<'a> {
         self.best.as_ref().map(|&(_, score)| score)
     }
 
-    fn beats_random_play(&self) -> bool {
+    pub fn beats_random_play(&self) -> bool {
         self.score().is_some_and(|score| {
             score.mean() - self.random_play.mean()
                 > 3.0 * score.standard_error().hypot(self.random_play.standard_error())
         })
     }
+}
+
+/// Fewer updates for each step take more steps to show a gain.
+fn patience(settings: &Settings) -> u64 {
+    PATIENCE_STEPS.max((PATIENCE_UPDATES / settings.network.updates_per_step) as u64)
+}
+
+fn trial_episodes(episode_steps: f64) -> usize {
+    LANES.max((TRIAL_STEPS / episode_steps) as usize)
 }

@@ -1,39 +1,45 @@
-//! The small dueling network that goes on the device, and how it is fitted to a teacher.
+//! The small dueling network or actor that goes on the device, and how it is fitted to a teacher.
 
 use agent_core::Random;
-use anyhow::Result;
 use host_core::{
     features::Features,
-    quantize::{Dense, FloatNetwork},
+    quantize::{Dense, FloatNetwork, HeadKind},
     simulator::mask,
     statistics::{Moments, quantile},
 };
 use rand::RngExt;
-use tch::{Device, Kind, Reduction, Tensor, nn::Optimizer};
+use tch::{Device, Kind, Reduction, Tensor};
 
-use crate::parameters::{Layout, Part, encode, mask_penalties, matrix, numbers};
+use crate::{
+    optimizer::{Trainable, TrainableState},
+    parameters::{Layout, Part, encode, mask_penalties, matrix, numbers},
+};
 
 const BATCH: usize = 256;
 const LEARNING_RATE: f64 = 1e-2;
 /// The temperature of the choice loss, as a share of the median gap between the two best actions.
 const SHARPNESS: f64 = 0.25;
+/// An actor's `tanh` never reaches 1, so from here on it counts as being at its bound.
+const ACTOR_BOUND: f64 = 0.97;
+/// Small, so that a jump in the teacher's action does not pull on the fit around it.
+const ACTOR_THRESHOLD: f64 = 0.1;
 
-/// States, each with the teacher's values.
+/// States, each with the teacher's answer.
 #[derive(Clone, Debug, Default)]
 pub struct Lessons {
-    /// The raw observations.
-    pub observations: Vec<Vec<f32>>,
+    /// The raw states.
+    pub states: Vec<Vec<f32>>,
     /// The actions allowed in each; empty for all.
     pub allowed: Vec<Vec<bool>>,
-    /// The teacher's value of each action in each.
-    pub q_values: Vec<Vec<f32>>,
+    /// The teacher's [answer](crate::dqn::Teacher::answers) in each.
+    pub answers: Vec<Vec<f32>>,
 }
 
 impl Lessons {
     /// Each state's value, which is the mean over its allowed actions, and their advantages. The
     /// teacher has never learned what a masked action is worth, so that counts as the worst.
     fn dueling(&self) -> impl Iterator<Item = (f64, Vec<f64>)> {
-        self.q_values.iter().zip(&self.allowed).map(|(values, allowed)| {
+        self.answers.iter().zip(&self.allowed).map(|(values, allowed)| {
             let known = |action| mask(allowed).allows(action).then(|| f64::from(values[action]));
             let worst = (0..values.len()).filter_map(known).fold(f64::MAX, f64::min);
             let values: Vec<f64> = (0..values.len()).map(|action| known(action).unwrap_or(worst)).collect();
@@ -73,98 +79,123 @@ impl Units {
     }
 }
 
-/// Two hidden layers, and a scalar dueling head.
+/// Two hidden layers, and a scalar dueling head or an actor's.
 #[derive(Debug)]
 pub struct Student {
     features: Features,
-    actions: usize,
-    units: Units,
+    history: u8,
+    /// The size of a teacher's answer.
+    answers: usize,
+    /// An actor has none.
+    units: Option<Units>,
     layout: Layout,
-    parameters: Tensor,
-    optimizer: Optimizer,
+    parameters: Trainable,
     random: Random,
 }
 
 impl Student {
     /// An untrained student with `width` units in each layer, scaled for these lessons.
-    pub fn new(mut features: Features, width: usize, lessons: &Lessons, mut random: Random) -> Result<Self> {
-        let input = |input: usize| {
-            lessons.observations.iter().map(|observation| f64::from(observation[input])).collect()
-        };
+    pub fn new(
+        mut features: Features,
+        history: u8,
+        head: HeadKind,
+        width: usize,
+        lessons: &Lessons,
+        mut random: Random,
+    ) -> Self {
+        let input = |input: usize| lessons.states.iter().map(|state| f64::from(state[input])).collect();
         features.standardize(&(0..features.0.len()).map(input).collect::<Vec<_>>());
-        let actions = lessons.q_values[0].len();
+        let (answers, units) =
+            (lessons.answers[0].len(), (head == HeadKind::Dueling).then(|| Units::of(lessons)));
+        let outputs = answers + usize::from(units.is_some());
         let layout = Layout(
-            [
-                Part::dense(width, features.columns()),
-                Part::dense(width, width),
-                Part::dense(actions + 1, width),
-            ]
-            .concat(),
+            [Part::dense(width, features.columns()), Part::dense(width, width), Part::dense(outputs, width)]
+                .concat(),
         );
-        let (parameters, optimizer) = layout.start(Device::Cpu, LEARNING_RATE, &mut random)?;
-        Ok(Self { features, actions, units: Units::of(lessons), layout, parameters, optimizer, random })
+        let parameters = Trainable::new(&layout, &TrainableState::new(layout.draw(&mut random)), Device::Cpu);
+        Self { features, history, answers, units, layout, parameters, random }
     }
 
-    /// Fits the teacher's choices, by cross-entropy on its sharpened advantages, and its value
-    /// and advantages, by Huber loss. The step size falls to zero over the `steps`.
+    /// Fits the teacher's answers. The step size falls to zero over the `steps`.
     pub fn fit(&mut self, lessons: &Lessons, steps: usize) {
-        let (units, actions) = (self.units, self.actions as i64);
-        let scaled = |(value, advantages): (f64, Vec<f64>)| {
-            let advantages = advantages.into_iter().map(move |advantage| advantage / units.advantage);
-            advantages.chain([(value - units.mean_value) / units.value]).map(|output| output as f32)
+        let loss: Box<dyn Fn(Tensor, &Tensor) -> Tensor> = match self.units {
+            Some(units) => Box::new(dueling_loss(lessons, units)),
+            None => Box::new(actor_loss(lessons)),
         };
-        let targets =
-            matrix(&lessons.dueling().flat_map(scaled).collect::<Vec<_>>(), self.actions + 1, Device::Cpu);
-        let penalties = mask_penalties(lessons.allowed.iter().map(Vec::as_slice), self.actions, Device::Cpu);
-        let logits = |outputs: &Tensor, penalties: Tensor| {
-            outputs.narrow(1, 0, actions) * (units.advantage / units.temperature) + penalties
-        };
-        let choices = logits(&targets, penalties.shallow_clone()).softmax(1, Kind::Float);
-
         for step in 0..steps {
             let rows: Vec<i64> =
-                (0..BATCH).map(|_| self.random.random_range(0..lessons.observations.len()) as i64).collect();
-            let observations = rows.iter().map(|&row| &lessons.observations[row as usize][..]);
-            let outputs = self.forward(encode(&self.features, observations, Device::Cpu));
-            let rows = Tensor::from_slice(&rows);
-            let log_choices = logits(&outputs, penalties.index_select(0, &rows)).log_softmax(1, Kind::Float);
-            let choice_loss =
-                (log_choices * choices.index_select(0, &rows)).sum(Kind::Float) / -(BATCH as f64);
-            let value_loss = outputs.huber_loss(&targets.index_select(0, &rows), Reduction::Mean, 1.0);
-            self.optimizer.set_lr(LEARNING_RATE * (1.0 - step as f64 / steps as f64));
-            self.optimizer.backward_step(&(choice_loss + value_loss));
+                (0..BATCH).map(|_| self.random.random_range(0..lessons.states.len()) as i64).collect();
+            let states = rows.iter().map(|&row| &lessons.states[row as usize][..]);
+            let outputs = self.forward(encode(&self.features, states, Device::Cpu));
+            let learning_rate = LEARNING_RATE * (1.0 - step as f64 / steps as f64);
+            self.parameters.descend(&loss(outputs, &Tensor::from_slice(&rows)), learning_rate, 0.0);
         }
     }
 
-    /// The network as it is now, with its head in units of reward.
+    /// The network as it is now, with its head in the units of its [kind](HeadKind).
     pub fn network(&self) -> FloatNetwork {
         let wide = |tensor: &Tensor| numbers(tensor).into_iter().map(f64::from).collect::<Vec<_>>();
         let dense = |[weights, biases]: &[Tensor; 2]| Dense {
             weights: weights.unbind(0).iter().map(wide).collect(),
             biases: wide(biases),
         };
-        let mut hidden: Vec<Dense> =
-            self.layout.split(&self.parameters).as_chunks().0.iter().map(dense).collect();
+        let mut hidden: Vec<Dense> = self.parameters.parts.as_chunks().0.iter().map(dense).collect();
         let mut head = hidden.pop().expect("the layout ends with the head");
         for (row, (weights, bias)) in head.weights.iter_mut().zip(&mut head.biases).enumerate() {
-            let (unit, offset) = if row < self.actions {
-                (self.units.advantage, 0.0)
-            } else {
-                (self.units.value, self.units.mean_value)
+            let (unit, offset) = match self.units {
+                None => (0.5, 0.5),
+                Some(units) if row < self.answers => (units.advantage, 0.0),
+                Some(units) => (units.value, units.mean_value),
             };
             weights.iter_mut().for_each(|weight| *weight *= unit);
             *bias = *bias * unit + offset;
         }
-        FloatNetwork { features: self.features.clone(), hidden, head }
+        let head_kind = self.units.map_or(HeadKind::Actor, |_| HeadKind::Dueling);
+        FloatNetwork { history: self.history, features: self.features.clone(), hidden, head, head_kind }
     }
 
     fn forward(&self, inputs: Tensor) -> Tensor {
-        let parts = self.layout.split(&self.parameters);
+        let parts = self.layout.split(&self.parameters.flat);
         let ([weights, biases], hidden) =
             parts.as_chunks().0.split_last().expect("the layout ends with the head");
         hidden
             .iter()
             .fold(inputs, |inputs, [weights, biases]| inputs.linear(weights, Some(biases)).relu())
             .linear(weights, Some(biases))
+    }
+}
+
+/// The loss of outputs for some rows of the lessons: cross-entropy on the teacher's sharpened
+/// advantages, for its choices, and Huber loss on its value and advantages.
+fn dueling_loss(lessons: &Lessons, units: Units) -> impl Fn(Tensor, &Tensor) -> Tensor + use<> {
+    let actions = lessons.answers[0].len();
+    let scaled = |(value, advantages): (f64, Vec<f64>)| {
+        let advantages = advantages.into_iter().map(move |advantage| advantage / units.advantage);
+        advantages.chain([(value - units.mean_value) / units.value]).map(|output| output as f32)
+    };
+    let targets = matrix(&lessons.dueling().flat_map(scaled).collect::<Vec<_>>(), actions + 1, Device::Cpu);
+    let penalties = mask_penalties(lessons.allowed.iter().map(Vec::as_slice), actions, Device::Cpu);
+    let logits = move |outputs: &Tensor, penalties: Tensor| {
+        outputs.narrow(1, 0, actions as i64) * (units.advantage / units.temperature) + penalties
+    };
+    let choices = logits(&targets, penalties.shallow_clone()).softmax(1, Kind::Float);
+    move |outputs, rows| {
+        let log_choices = logits(&outputs, penalties.index_select(0, rows)).log_softmax(1, Kind::Float);
+        let choice_loss = (log_choices * choices.index_select(0, rows)).sum(Kind::Float) / -(BATCH as f64);
+        choice_loss + outputs.huber_loss(&targets.index_select(0, rows), Reduction::Mean, 1.0)
+    }
+}
+
+/// The same for an actor: Huber loss on the teacher's action. The device clamps an output, so where
+/// the teacher is at a bound, going past it costs nothing.
+fn actor_loss(lessons: &Lessons) -> impl Fn(Tensor, &Tensor) -> Tensor + use<> {
+    let targets = matrix(&lessons.answers.concat(), lessons.answers[0].len(), Device::Cpu);
+    let ceilings = targets.masked_fill(&targets.ge(ACTOR_BOUND), f64::INFINITY);
+    let floors = targets.masked_fill(&targets.le(-ACTOR_BOUND), f64::NEG_INFINITY);
+    move |outputs, rows| {
+        let nearest = outputs
+            .detach()
+            .clamp_tensor(Some(floors.index_select(0, rows)), Some(ceilings.index_select(0, rows)));
+        outputs.huber_loss(&nearest, Reduction::Mean, ACTOR_THRESHOLD)
     }
 }

@@ -1,192 +1,209 @@
-//! The Rainbow training loop.
+//! The training loop of the DQN family.
 
-use std::time::Instant;
+use std::mem;
 
 use agent_core::Random;
-use anyhow::Result;
+use anyhow::{Context, Result};
 use host_core::{
-    exploration::HeldRandom,
     features::Features,
-    play::LANES,
     progress::Progress,
-    run::{Job, Learned, Run},
+    run::{Clock, Job, Learned, Measurement, Run, Save},
     seeds::{Purpose, Seeds},
     settings::Settings,
-    simulator::{Command, Lane, Simulator},
+    simulator::{Lane, Simulator},
     statistics::{Moments, Rounded},
 };
+use serde::{Deserialize, Serialize};
 use tch::Device;
 
 use crate::{
-    rainbow::{Learner, ReturnRange, greedy},
-    replay::{NStep, Replay},
+    dqn::{Learner, LearnerState},
+    experience::Experience,
     selection::Selection,
 };
 
 /// Where training ends at the latest, unless the settings give a number of steps.
 const DEFAULT_MAX_STEPS: u64 = 500_000;
-/// The fewest updates between two evaluations. Later the gap is a tenth of the updates so far.
-const ROUND_UPDATES: u64 = 250;
+/// The fewest steps between two evaluations. Later the gap is a tenth of the steps so far.
+const ROUND_STEPS: u64 = 2000;
+/// After this many updates the step size falls with their root, which lets the values settle.
+const FULL_RATE_UPDATES: f64 = 3500.0;
+/// The share of the step size that is always left.
+const LEAST_RATE: f64 = 0.1;
+/// The time between two reports of progress.
+const NEWS_SECONDS: f64 = 0.1;
 
-/// Trains a teacher, and returns the run with its best checkpoint. `save` gets the run each time
-/// that checkpoint changes, so a failure later loses nothing that was worth keeping.
+/// Trains a teacher, or carries on with a `stored` run, and returns the run with its best
+/// checkpoint. `save` gets the run every `checkpoint_seconds` and at the end.
 pub fn train(
     job: &Job,
     simulator: &mut Simulator,
     device: Device,
-    save: &mut dyn FnMut(&Run) -> Result<()>,
+    stored: Option<Run>,
+    save: &mut dyn Save,
     progress: &mut dyn Progress,
 ) -> Result<Run> {
-    let (started, settings, interface) = (Instant::now(), &job.settings, simulator.interface().clone());
-    let (rainbow, max_steps) = (&settings.rainbow, settings.steps.unwrap_or(DEFAULT_MAX_STEPS));
-    let mut seeds = Seeds::new(settings.seed, Purpose::Training);
-    let mut random = seeds.generator();
-    let mut learner = Learner::new(
-        Features::identity(&interface)?,
-        interface.actions(),
-        rainbow,
-        device,
-        seeds.generator(),
-    )?;
-    let mut selection = Selection::new(simulator, settings)?;
-    let mut experience = Experience::start(simulator, settings, seeds)?;
+    let (settings, interface) = (&job.settings, simulator.interface().clone());
+    let max_steps = settings.steps.unwrap_or(DEFAULT_MAX_STEPS);
+    let mut clock = Clock::start(settings, stored.as_ref());
+    let (mut training, learner, mut metrics) = match stored {
+        None => {
+            Training::start(simulator, settings).map(|(training, learner)| (training, learner, Vec::new()))?
+        }
+        Some(run) => {
+            let (mut training, learner): (Training, _) =
+                postcard::from_bytes(&run.state).context("the run cannot be resumed")?;
+            training.experience.retrace(simulator, settings)?;
+            (training, learner, run.metrics)
+        }
+    };
+    let mut learner = Learner::new(learner, &interface, &settings.network, device);
+    let mut save = |training: &Training, learner: &Learner, metrics: &[Measurement], train_seconds| {
+        let run = Run {
+            job: job.clone(),
+            interface: interface.clone(),
+            env_steps: training.experience.steps,
+            train_seconds,
+            metrics: metrics.to_vec(),
+            learned: Learned::Teacher(
+                training.selection.best().cloned().unwrap_or_else(|| learner.checkpoint()),
+            ),
+            state: postcard::to_allocvec(&(training, learner.state()))?,
+        };
+        save(&run).map(|()| run)
+    };
 
-    while experience.steps < rainbow.warmup_steps.min(max_steps) {
-        experience.step(simulator, 1.0, &mut learner)?;
-    }
-    experience.count_open_episodes();
-    learner.features.standardize(&experience.inputs);
-
-    let mut updates = 0;
+    let mut next_news = 0.0;
     loop {
-        let round_end = updates + ROUND_UPDATES.max(updates / 10);
-        while updates < round_end && experience.steps < max_steps {
-            let annealed = (updates as f64 / rainbow.anneal_updates as f64).min(1.0);
-            let between = |start: f64, end: f64| start + annealed * (end - start);
-            experience.step(simulator, between(rainbow.epsilon_start, rainbow.epsilon_end), &mut learner)?;
-            if !experience.replay.is_empty() {
-                let slots = experience.replay.draw(rainbow.batch, &mut random);
-                learner.support = experience.returns.support();
-                let losses = learner
-                    .update(&experience.replay.weighted(&slots, between(rainbow.importance_start, 1.0)));
-                experience.replay.reprioritize(&slots, &losses)?;
-            }
-            updates += 1;
+        let steps = training.experience.steps;
+        let is_reviewed = metrics.last().is_some_and(|row| row.steps == steps);
+        if is_reviewed && (steps >= max_steps || training.selection.is_done(settings, steps)) {
+            training.selection.shortfall(settings).into_iter().for_each(|warning| progress.note(warning));
+            return save(&training, &learner, &metrics, clock.seconds());
         }
-
-        let improved = selection.consider(simulator, learner.checkpoint(), experience.steps)?;
-        selection.review_support(&mut experience.returns, experience.steps);
-        progress.advance(
-            "training",
-            experience.steps,
-            max_steps,
-            format!("best return {}", Rounded(selection.best_return())),
-        );
-        let finished = experience.steps >= max_steps || selection.is_done(experience.steps);
-        if improved || finished {
-            let run = Run {
-                job: job.clone(),
-                interface: interface.clone(),
-                env_steps: experience.steps,
-                train_seconds: started.elapsed().as_secs_f64(),
-                learned: Learned::Teacher(selection.best().clone()),
-            };
-            save(&run)?;
-            if finished {
-                selection.shortfall().into_iter().for_each(|warning| progress.note(warning));
-                return Ok(run);
-            }
+        if !is_reviewed && steps >= training.round_end.min(max_steps) {
+            metrics.push(training.review(simulator, settings, &mut learner, &clock)?);
+        } else {
+            training.step(simulator, settings, &mut learner, max_steps)?;
         }
-        learner.features.widen(&experience.inputs);
+        if clock.seconds() >= next_news {
+            next_news = clock.seconds() + NEWS_SECONDS;
+            let best = training.selection.best_return().map(|best| format!("best return {}", Rounded(best)));
+            progress.advance("training", training.experience.steps, max_steps, best.unwrap_or_default());
+        }
+        clock.tick(|seconds| save(&training, &learner, &metrics, seconds).map(drop))?;
     }
 }
 
-/// One training environment's episode in progress.
-struct Episode {
-    explorer: HeldRandom,
-    window: NStep,
-    rewards: Vec<f64>,
-}
-
-/// Steps the training environments, and keeps what they have shown.
-struct Experience {
-    /// Episode `i` runs in lane `LANES + i`, clear of evaluation.
-    episodes: Vec<Episode>,
-    replay: Replay,
-    returns: ReturnRange,
-    inputs: Vec<Moments>,
-    steps: u64,
-    seeds: Seeds,
+/// All of a run but its learner.
+#[derive(Serialize, Deserialize)]
+struct Training {
+    experience: Experience,
+    selection: Selection,
+    /// The steps at which the next evaluation is due.
+    round_end: u64,
+    /// The steps from which epsilon falls.
+    anneal_start: u64,
+    /// The updates, or the part of one, that the steps so far have earned.
+    owed_updates: f64,
+    /// The mean errors of the updates in this round.
+    errors: Moments,
     random: Random,
 }
 
-impl Experience {
-    fn start(simulator: &mut Simulator, settings: &Settings, mut seeds: Seeds) -> Result<Self> {
-        let rainbow = &settings.rainbow;
-        let lanes = LANES..LANES + rainbow.environments;
-        simulator.run(&lanes.clone().map(|lane| (lane, Command::Reset(seeds.draw()))).collect::<Vec<_>>())?;
-        let window = NStep::new(rainbow.n_step, settings.gamma);
-        Ok(Self {
-            episodes: lanes
-                .map(|_| Episode {
-                    explorer: HeldRandom::default(),
-                    window: window.clone(),
-                    rewards: Vec::new(),
-                })
-                .collect(),
-            replay: Replay::new(rainbow.replay_capacity, rainbow.priority_exponent),
-            returns: ReturnRange::new(settings.gamma),
-            inputs: vec![Moments::default(); simulator.interface().inputs.len()],
-            steps: 0,
-            random: seeds.generator(),
-            seeds,
-        })
+impl Training {
+    fn start(simulator: &mut Simulator, settings: &Settings) -> Result<(Self, LearnerState)> {
+        let mut seeds = Seeds::new(settings.seed, Purpose::Training);
+        let (random, features) =
+            (seeds.generator(), Features::identity(simulator.interface(), settings.history)?);
+        let learner =
+            LearnerState::new(features, simulator.interface(), &settings.network, seeds.generator())?;
+        let training = Self {
+            experience: Experience::start(simulator, settings, seeds)?,
+            selection: Selection::new(simulator, settings)?,
+            round_end: settings.network.warmup_steps + ROUND_STEPS,
+            anneal_start: settings.network.warmup_steps,
+            owed_updates: 0.0,
+            errors: Moments::default(),
+            random,
+        };
+        Ok((training, learner))
     }
 
-    /// Steps every environment once, and resets those that end.
-    fn step(&mut self, simulator: &mut Simulator, epsilon: f64, learner: &mut Learner) -> Result<()> {
-        let lanes: Vec<&Lane> = (0..self.episodes.len()).map(|index| simulator.lane(LANES + index)).collect();
-        let mut actions = greedy(&lanes, &learner.q_values(lanes.iter().map(|lane| &lane.observation[..])))?;
-        for ((action, lane), episode) in actions.iter_mut().zip(&lanes).zip(&mut self.episodes) {
-            let held = episode.explorer.next(
-                epsilon,
-                lane.mask(),
-                simulator.interface().actions(),
-                &mut self.random,
-            );
-            if let Some(held) = held.filter(|held| held != action) {
-                episode.window.cut(lane, |transition| self.replay.push(transition));
-                *action = held;
+    /// Steps every environment once, and makes the updates that this earns.
+    fn step(
+        &mut self,
+        simulator: &mut Simulator,
+        settings: &Settings,
+        learner: &mut Learner,
+        max_steps: u64,
+    ) -> Result<()> {
+        let network = &settings.network;
+        let warmup_steps = network.warmup_steps.min(max_steps);
+        let is_warming_up = self.experience.steps < warmup_steps;
+        let epsilon = if is_warming_up { 1.0 } else { self.epsilon(settings) };
+        self.experience.step(simulator, settings, epsilon, |lanes: &[&Lane]| learner.act(lanes))?;
+        let Experience { replay, returns, steps, .. } = &mut self.experience;
+        if is_warming_up {
+            if *steps >= warmup_steps {
+                self.experience.count_open_episodes();
+                learner.features.standardize(&self.experience.inputs);
             }
+            return Ok(());
         }
-        let observations: Vec<Vec<f32>> = lanes.iter().map(|lane| lane.observation.clone()).collect();
-        simulator.run(&(LANES..).zip(actions.iter().copied().map(Command::Step)).collect::<Vec<_>>())?;
 
-        let mut resets = Vec::new();
-        for (index, (episode, observation)) in self.episodes.iter_mut().zip(observations).enumerate() {
-            let after = simulator.lane(LANES + index);
-            self.inputs.iter_mut().zip(&observation).for_each(|(moments, &value)| moments.add(value.into()));
-            episode
-                .window
-                .push(observation, actions[index], after, |transition| self.replay.push(transition));
-            episode.rewards.push(after.reward);
-            if after.ended() {
-                self.returns.add(&episode.rewards, after.terminated);
-                episode.rewards.clear();
-                episode.explorer = HeldRandom::default();
-                resets.push((LANES + index, Command::Reset(self.seeds.draw())));
-            }
+        self.owed_updates += network.updates_per_step * network.environments as f64;
+        let annealed = ((*steps - warmup_steps) as f64 / network.anneal_steps as f64).min(1.0);
+        let importance = network.importance_start + annealed * (1.0 - network.importance_start);
+        while self.owed_updates >= 1.0 && !replay.is_empty() {
+            let slots = replay.draw(network.batch, &mut self.random);
+            learner.support = returns.support();
+            let errors = learner.update(&replay.weighted(&slots, importance));
+            replay.reprioritize(&slots, &errors)?;
+            self.errors.add(f64::from(errors.iter().sum::<f32>()) / errors.len() as f64);
+            self.owed_updates -= 1.0;
         }
-        self.steps += self.episodes.len() as u64;
-        simulator.run(&resets)
+        Ok(())
     }
 
-    /// Lets episodes that outlast the warm-up set the first support. The others are too short
-    /// for their mean reward to say much.
-    fn count_open_episodes(&mut self) {
-        let warmup_length = self.steps as usize / self.episodes.len();
-        for episode in self.episodes.iter().filter(|episode| episode.rewards.len() == warmup_length) {
-            self.returns.add(&episode.rewards, false);
+    /// Ends a round: plays the network, and adapts what depends on how learning goes.
+    fn review(
+        &mut self,
+        simulator: &mut Simulator,
+        settings: &Settings,
+        learner: &mut Learner,
+        clock: &Clock,
+    ) -> Result<Measurement> {
+        let (network, steps) = (&settings.network, self.experience.steps);
+        let greedy = self.selection.consider(simulator, settings, learner.checkpoint(), steps)?;
+        let measurement = Measurement {
+            greedy_return: greedy.mean(),
+            greedy_error: greedy.standard_error(),
+            best_return: self.selection.best_return(),
+            exploring_return: mem::take(&mut self.experience.recent).known_mean(),
+            updates: Some(learner.updates()),
+            loss: mem::take(&mut self.errors).known_mean(),
+            epsilon: self.epsilon(settings),
+            learning_rate: learner.learning_rate,
+            support_low: Some(learner.support.low),
+            support_high: Some(learner.support.high),
+            ..Measurement::now(steps, clock.seconds())
+        };
+        self.selection.review_support(settings, &mut self.experience.returns, steps);
+        learner.features.widen(&self.experience.inputs);
+        // Until something has been found, exploration starts over each time it runs out.
+        if !self.selection.beats_random_play() && steps >= self.anneal_start + network.anneal_steps {
+            self.anneal_start = steps;
         }
+        let cooled = (FULL_RATE_UPDATES / learner.updates() as f64).sqrt().clamp(LEAST_RATE, 1.0);
+        learner.learning_rate = network.learning_rate * cooled;
+        self.round_end = steps + ROUND_STEPS.max(steps.saturating_sub(network.warmup_steps) / 10);
+        Ok(measurement)
+    }
+
+    fn epsilon(&self, Settings { network, .. }: &Settings) -> f64 {
+        let annealed =
+            self.experience.steps.saturating_sub(self.anneal_start) as f64 / network.anneal_steps as f64;
+        network.epsilon_start + annealed.min(1.0) * (network.epsilon_end - network.epsilon_start)
     }
 }

@@ -25,7 +25,7 @@ fn main() {
         let linked = MACHINES.map(|machine| {
             let mut board = boot(machine, &policy);
             microseconds(1000, || {
-                stream(1000).for_each(|observation| _ = board.act(observation, Mask::ALL).unwrap())
+                stream(1000).for_each(|observation| _ = board.decide(observation, Mask::ALL, false).unwrap())
             })
         });
         let in_rust = |agent: &mut agent_core::Agent<'_>| {

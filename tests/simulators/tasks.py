@@ -168,8 +168,76 @@ class OldApi(Timed):
         return 0, 0.0, False, {}
 
 
-class Continuous(Timed):
-    action_space = spaces.Box(-1, 1, (1,))
+class Unbounded(Timed):
+    action_space = spaces.Box(0, np.inf, (1,))
+
+
+class ShortMask(Timed):
+    info: ClassVar = {"action_mask": [1, 1]}
+
+
+class Dimmer(gym.Env):
+    """Set a lamp to a quarter of its range for each step of a dial, with the fan at its highest."""
+
+    observation_space = spaces.Discrete(5)
+
+    def __init__(self, top=10):
+        self.action_space = spaces.Box(np.array([0, -0.1]), np.array([top, 0.1]), dtype=np.float64)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.dial = int(self.np_random.integers(5))
+        return self.dial, {}
+
+    def step(self, action):
+        assert self.action_space.contains(action)
+        miss = abs(action[0] - 2.5 * self.dial) + 5 * (0.1 - action[1])
+        return self.dial, -miss, True, False, {}
+
+
+class Panel(Endless):
+    action_space = spaces.Dict(
+        motor=spaces.Tuple(
+            [spaces.Discrete(2, start=-1), spaces.Box(0, 1, (1, 1)), spaces.Box(6, 7, (1,), int)]
+        ),
+        lamps=spaces.MultiBinary(2),
+    )
+
+    def step(self, action):
+        assert self.action_space.contains(action)
+        gear, duty, code = action["motor"]
+        right = [list(action["lamps"]) == [1, 0], gear == -1, duty[0, 0] == 0.5, code[0] == 7]
+        return 0, float(sum(right)), True, False, {}
+
+
+class Echo(gym.Env):
+    """Repeat the symbol of two steps ago, or the first one until there is such a step."""
+
+    observation_space = action_space = spaces.Discrete(3)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.symbols = [int(self.np_random.integers(3))] * 3
+        return self.symbols[-1], {}
+
+    def step(self, action):
+        reward = float(action == self.symbols[-3])
+        self.symbols.append(int(self.np_random.integers(3)))
+        return self.symbols[-1], reward, False, len(self.symbols) == 13, {}
+
+
+class Configured(Timed):
+    def __init__(self, Wage, site, gains, heated=True, cover="glass"):  # noqa: N803
+        assert (site, gains, cover) == ("North Field", [1, 2.5], None) and heated is False
+        self.rewards = (Wage,) * 3
+
+
+class Hostile(Steer):
+    metadata: ClassVar = {
+        "observation_names": ["<script>alert(1)</script>"],
+        "observation_units": ['"><img src=x>'],
+        "action_names": ["</svg><b>", "a & b", "<script>"],
+    }
 
 
 class Parent(Timed):

@@ -2,3 +2,4 @@
 
 pub mod networks;
 pub mod programs;
+pub mod trials;

@@ -2,14 +2,14 @@
 
 use agent_core::{
     Fraction, Random,
-    format::Kind,
+    format::{ActionKind, Kind},
     network::{MAX_SUM, Scaler},
 };
 use host_core::{
     features::Features,
-    interface::Interface,
+    interface::{Field, Interface},
     policy::{IntegerLayer, IntegerNetwork, Label, PolicyFile},
-    quantize::{Dense, FloatNetwork},
+    quantize::{Dense, FloatNetwork, HeadKind},
 };
 use rand::{RngExt, SeedableRng, seq::IndexedRandom};
 use rand_distr::StandardNormal;
@@ -39,7 +39,9 @@ pub fn float_network(inputs: usize, width: usize, actions: usize, random: &mut R
         }
     };
     FloatNetwork {
-        features: Features::identity(&Interface::plain(inputs, actions)).unwrap(),
+        history: 1,
+        head_kind: HeadKind::Dueling,
+        features: Features::identity(&Interface::plain(inputs, actions), 1).unwrap(),
         hidden: vec![dense(width, inputs), dense(width, width)],
         head: dense(actions + 1, width),
     }
@@ -66,8 +68,20 @@ pub fn float_q_values(network: &FloatNetwork, observation: &[f32]) -> Vec<f64> {
 
 /// The file of an integer network, with unnamed inputs and actions.
 pub fn to_file(network: &IntegerNetwork, examples: &[Vec<f32>]) -> anyhow::Result<PolicyFile> {
-    let mut interface =
-        Interface::plain(network.scalers.len(), network.layers.last().unwrap().biases.len() - 1);
+    let actions = network.layers.last().unwrap().biases.len() - 1;
+    to_file_with(Interface::plain(0, actions).action_parts, network, examples)
+}
+
+/// The same, with these parts of an action.
+pub fn to_file_with(
+    action_parts: Vec<Field<ActionKind>>,
+    network: &IntegerNetwork,
+    examples: &[Vec<f32>],
+) -> anyhow::Result<PolicyFile> {
+    let mut interface = Interface {
+        action_parts,
+        ..Interface::plain(network.scalers.len() / usize::from(network.history), 1)
+    };
     interface.inputs.iter_mut().zip(&network.scalers).for_each(|(input, scaler)| input.kind = scaler.kind());
     network.to_file(Label {
         interface: &interface,
@@ -78,7 +92,7 @@ pub fn to_file(network: &IntegerNetwork, examples: &[Vec<f32>]) -> anyhow::Resul
 }
 
 /// A network of any shape, many of whose sums can reach the very limit of the accumulators.
-pub fn extreme_network(random: &mut Random) -> IntegerNetwork {
+pub fn extreme_network(history: u8, random: &mut Random) -> IntegerNetwork {
     let scaler = |random: &mut Random| match random.random_range(0..4) {
         0 => Scaler { offset: random.random_range(-3..3), exponent: 0, choices: random.random_range(1..6) },
         _ => Scaler {
@@ -87,7 +101,8 @@ pub fn extreme_network(random: &mut Random) -> IntegerNetwork {
             choices: 0,
         },
     };
-    let scalers: Vec<Scaler> = (0..random.random_range(1..10)).map(|_| scaler(random)).collect();
+    let scalers: Vec<Scaler> =
+        (0..random.random_range(1..10)).map(|_| scaler(random)).collect::<Vec<_>>().repeat(history.into());
     let mut columns: usize = scalers.iter().map(Scaler::columns).sum();
     let layers = (0..random.random_range(1..5)).map(|_| {
         let rows = random.random_range(2..42);
@@ -105,7 +120,13 @@ pub fn extreme_network(random: &mut Random) -> IntegerNetwork {
         columns = rows;
         IntegerLayer { input_shift: random.random_range(0..12), input_limit, weights, biases }
     });
-    IntegerNetwork { layers: layers.collect(), scalers, value_shift: random.random_range(0..32), scale: 1.0 }
+    IntegerNetwork {
+        history,
+        layers: layers.collect(),
+        scalers,
+        value_shift: random.random_range(0..32),
+        scale: 1.0,
+    }
 }
 
 /// A valid observation in which some inputs, or all, are zero, tiny or far out of range.
@@ -122,11 +143,25 @@ pub fn extreme_observation(scalers: &[Scaler], random: &mut Random) -> Vec<f32> 
 }
 
 /// The Q-values that the format defines, in wide arithmetic with no packing and no skipping.
-pub fn integer_q_values(network: &IntegerNetwork, observation: &[f32]) -> Vec<i64> {
+pub fn integer_q_values(network: &IntegerNetwork, frames: &[f32]) -> Vec<i64> {
+    let mut values = integer_sums(network, frames);
+    let value = values.pop().unwrap() << network.value_shift;
+    values.into_iter().map(|advantage| value + advantage).collect()
+}
+
+/// The sums of the last layer, for the observations of a history, newest first.
+pub fn integer_sums(network: &IntegerNetwork, frames: &[f32]) -> Vec<i64> {
+    let inputs = frames.len() / usize::from(network.history);
     let limit = i64::from(network.layers[0].input_limit);
     let mut values = Vec::new();
-    for (scaler, &input) in network.scalers.iter().zip(observation) {
-        let level = (f64::from(input) * f64::from(scaler.exponent).exp2()).round() - f64::from(scaler.offset);
+    for (place, scaler) in network.scalers.iter().enumerate() {
+        let most = f64::from(i32::MAX);
+        let scaled = |place: usize| {
+            (f64::from(frames[place]) * f64::from(scaler.exponent).exp2()).round().clamp(-most, most)
+        };
+        let is_change = place >= inputs && scaler.choices == 0;
+        let level = if is_change { scaled(place - inputs) - scaled(place) } else { scaled(place) }
+            - f64::from(scaler.offset);
         match scaler.choices {
             0 => values.push((level as i64).clamp(-limit, limit)),
             choices => {
@@ -150,8 +185,7 @@ pub fn integer_q_values(network: &IntegerNetwork, observation: &[f32]) -> Vec<i6
             .map(|(weights, &bias)| i64::from(bias) + sum(weights))
             .collect();
     }
-    let value = values.pop().unwrap() << network.value_shift;
-    values.into_iter().map(|advantage| value + advantage).collect()
+    values
 }
 
 /// The host's exact Q-values.
@@ -188,14 +222,9 @@ impl Benchmark {
     pub fn zero_share(&self) -> f64 {
         let (mut zeros, mut units) = (0, 0);
         for depth in 1..self.integer.layers.len() {
-            // A copy that ends at this layer, with a zero value row, gives the layer's sums.
-            let mut front =
+            let front =
                 IntegerNetwork { layers: self.integer.layers[..depth].to_vec(), ..self.integer.clone() };
-            let last = front.layers.last_mut().unwrap();
-            last.weights.push(Vec::new());
-            last.biases.push(0);
-            for sum in self.observations.iter().flat_map(|observation| integer_q_values(&front, observation))
-            {
+            for sum in self.observations.iter().flat_map(|observation| integer_sums(&front, observation)) {
                 zeros += usize::from(sum >> self.integer.layers[depth].input_shift <= 0);
                 units += 1;
             }

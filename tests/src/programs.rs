@@ -1,12 +1,14 @@
 //! Runs the built programs as a user would.
 
 use std::{
+    collections::HashMap,
     env,
     io::Write,
     path::{Path, PathBuf},
     process::{Command, Output, Stdio},
     sync::Once,
     thread,
+    time::{Duration, Instant},
 };
 
 use host_core::policy::PolicyFile;
@@ -114,6 +116,15 @@ impl Desk {
         self.text(&format!("{line} --json"), "").parse().unwrap()
     }
 
+    /// The rows of a run's `metrics.csv`, without their empty cells.
+    pub fn metrics(&self, run: &str) -> Vec<HashMap<String, f64>> {
+        let rows = csv::Reader::from_path(self.path(run).join("metrics.csv")).unwrap().into_deserialize();
+        let filled = |row: HashMap<String, Option<f64>>| {
+            row.into_iter().filter_map(|(column, value)| Some((column, value?))).collect()
+        };
+        rows.map(|row| filled(row.unwrap())).collect()
+    }
+
     /// Checks that a command fails, with no panic, and that its message has each of `words`.
     #[track_caller]
     pub fn refuses(&self, line: &str, input: &str, words: &[&str]) {
@@ -132,4 +143,14 @@ impl Desk {
 #[track_caller]
 pub fn number(result: &Value, key: &str) -> f64 {
     result[key].as_f64().unwrap_or_else(|| panic!("{result} has no {key}"))
+}
+
+/// Waits until something `holds`, and fails with `what` after a minute.
+#[track_caller]
+pub fn eventually(what: &str, holds: impl Fn() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !holds() {
+        assert!(Instant::now() < deadline, "{what}");
+        thread::sleep(Duration::from_millis(10));
+    }
 }

@@ -1,26 +1,13 @@
 //! Each kind of bad input ends in a message that names it, with no process left behind.
 
-use std::{
-    fs,
-    thread::sleep,
-    time::{Duration, Instant},
-};
+use std::fs;
 
 use fieldq_tests::{
     networks::{Benchmark, SHAPES},
-    programs::{Desk, program},
+    programs::{Desk, eventually, program},
 };
 
 const AGENTS: [&str; 2] = ["rainbow", "q-learning"];
-
-#[track_caller]
-fn eventually(what: &str, holds: impl Fn() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(60);
-    while !holds() {
-        assert!(Instant::now() < deadline, "{what}");
-        sleep(Duration::from_millis(10));
-    }
-}
 
 /// A zombie has ended, and only waits for a container's first process to notice.
 fn assert_ends(pid: &str) {
@@ -54,7 +41,8 @@ fn simulators_that_break_their_contract() {
         ("ListedRadio", "must be a dictionary"),
         ("NoReward", "must be one number, and is None"),
         ("OldApi", "step() must return"),
-        ("Continuous", "actions must be Discrete"),
+        ("Unbounded", "needs finite bounds"),
+        ("ShortMask", "mask has 2 entries for 3 actions"),
     ];
     for ((class, message), agent) in cases.into_iter().zip(AGENTS.into_iter().cycle()) {
         let desk = Desk::default();
@@ -161,16 +149,4 @@ fn damaged_and_mismatched_policies() {
     for place in ["", " --emulate microbit"] {
         desk.refuses(&format!("act m.fqp{place}"), "\n[0,0,0,NaN,0,0,0,0]", &["line 2", "`3`", "is NaN"]);
     }
-}
-
-#[test]
-fn bad_settings() {
-    let desk = Desk::default();
-    desk.refuses("train cartpole --out run --gamma 1.5", "", &["gamma is 1.5", "from 0 to 1"]);
-    desk.refuses("train cartpole --out run --gamma NaN", "", &["gamma is NaN"]);
-    desk.refuses("train cartpole --out run --agent ppo", "", &["ppo", "q-learning"]);
-    desk.refuses("train cartpole --out run --agent sarsa --device cuda", "", &["tables learn on the CPU"]);
-    desk.refuses("train acrobot --out run --agent sarsa --bins 4000", "", &["fewer --bins"]);
-    fs::write(desk.path("run.toml"), "[rainbow]\nwidht = 3\n").unwrap();
-    desk.refuses("train cartpole --out run --config run.toml", "", &["line 2", "widht", "`width`"]);
 }

@@ -3,7 +3,7 @@
 use std::{cell::RefCell, rc::Rc};
 
 use agent_core::{
-    Error, Mask,
+    Action, Error, Mask,
     format::{POLICY, envelope::HEADER_BYTES},
     table::{NumberType, Rule},
 };
@@ -51,7 +51,7 @@ fn host_m0_and_m4_give_identical_q_values_on_a_thousand_inputs() {
 fn the_tuned_kernels_equal_the_portable_one_on_any_shape() {
     let mut random = seeded(2);
     for _ in 0..40 {
-        let network = extreme_network(&mut random);
+        let network = extreme_network(1, &mut random);
         let observations: Vec<_> =
             (0..12).map(|_| extreme_observation(&network.scalers, &mut random)).collect();
         assert_boards_equal_host(&to_file(&network, &[]).unwrap(), &observations);
@@ -64,8 +64,8 @@ fn the_most_inputs_and_actions_fit_the_link_and_the_smallest_board() {
     assert_boards_equal_host(&benchmark.policy, &benchmark.observations[..2]);
     let last_only: Vec<bool> = (0..256).map(|action| action == 255).collect();
     assert_eq!(
-        boot(M0, &benchmark.policy).act(&benchmark.observations[0], Mask::only(&last_only)).unwrap(),
-        255
+        boot(M0, &benchmark.policy).decide(&benchmark.observations[0], Mask::only(&last_only), true).unwrap(),
+        255.into()
     );
 }
 
@@ -158,12 +158,15 @@ fn the_m0_learns_cliff_walking_from_an_empty_table() {
 #[test]
 fn a_board_refuses_bad_requests_and_goes_on() {
     let mut board = boot(M0, &Benchmark::new(SHAPES[0]).policy);
-    let refusal = |result: anyhow::Result<usize>| result.unwrap_err().downcast::<Error>().unwrap();
-    assert_eq!(refusal(board.act(&[0.0, 0.0, f32::NAN, 0.0], Mask::ALL)), Error::NotANumber { input: 2 });
-    assert_eq!(refusal(board.act(&[0.0; 5], Mask::ALL)), Error::InputCount { needed: 4, given: 5 });
-    assert_eq!(refusal(board.act(&[0.0; 4], Mask::only(&[false; 2]))), Error::AllMasked);
-    assert_eq!(refusal(board.practice("cartpole", 1, 0).map(|_| 0)), Error::NotATable);
-    assert_eq!(board.act(&[0.0; 4], Mask::only(&[false, true])).unwrap(), 1);
+    let refusal = |result: anyhow::Result<Action>| result.unwrap_err().downcast::<Error>().unwrap();
+    assert_eq!(
+        refusal(board.decide(&[0.0, 0.0, f32::NAN, 0.0], Mask::ALL, true)),
+        Error::NotANumber { input: 2 }
+    );
+    assert_eq!(refusal(board.decide(&[0.0; 5], Mask::ALL, true)), Error::InputCount { needed: 4, given: 5 });
+    assert_eq!(refusal(board.decide(&[0.0; 4], Mask::only(&[false; 2]), true)), Error::AllMasked);
+    assert_eq!(refusal(board.practice("cartpole", 1, 0).map(|_| 0.into())), Error::NotATable);
+    assert_eq!(board.decide(&[0.0; 4], Mask::only(&[false, true]), true).unwrap(), 1.into());
 }
 
 #[test]

@@ -6,7 +6,8 @@ use host_core::{
     check::{Finding, Verdict},
     play::{Episode, one_by_one, play},
     seeds::{Purpose, Seeds},
-    simulator::{Simulator, Source},
+    simulator::{Setup, Simulator, Source},
+    statistics::Moments,
 };
 
 /// The teacher scores 100 and random play 0, so the student may lose 2.
@@ -35,11 +36,19 @@ fn no_seed_serves_two_purposes() {
 
 #[test]
 fn episodes_played_side_by_side_equal_those_played_alone() {
-    let mut simulator = Simulator::open(&Source::Builtin("cartpole".into()), None).unwrap();
-    let actor = || one_by_one(|observation, _| Ok(usize::from(observation[2] > 0.0)));
+    let mut simulator = Simulator::open(&Source::Builtin("cartpole".into()), Setup::default()).unwrap();
+    let actor = || one_by_one(|lane| Ok(usize::from(lane.observation[2] > 0.0).into()));
     let seeds: Vec<u32> = (0..50).collect();
     let alone: Vec<Episode> =
         seeds.iter().map(|&seed| play(&mut simulator, &[seed], actor()).unwrap()[0]).collect();
     assert_eq!(play(&mut simulator, &seeds, actor()).unwrap(), alone);
     assert!(alone.iter().all(|episode| episode.total == f64::from(episode.steps)) && alone[0] != alone[1]);
+}
+
+#[test]
+fn a_confidence_interval_follows_students_t() {
+    for (count, t) in [(5, 2.776), (16, 2.131), (100, 1.984)] {
+        let sample: Moments = (0..count).map(f64::from).collect();
+        assert!((sample.interval() / sample.standard_error() / t - 1.0).abs() < 0.01);
+    }
 }

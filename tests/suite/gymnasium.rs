@@ -1,15 +1,15 @@
-//! The built-in tasks, step for step against Gymnasium's, and the bridge to it.
+//! The built-in tasks, step for step against Gymnasium's.
 
 use std::process::Command;
 
 use agent_envs::{Acrobot, CartPole, CliffWalking, DEFAULT_HORIZON, Environment, FrozenLake, MountainCar};
 use fieldq_tests::{
     networks::seeded,
-    programs::{Desk, checkout, number, python},
+    programs::{checkout, python},
 };
 use host_core::{
     interface::Interface,
-    simulator::{Simulator, Source},
+    simulator::{Setup, Simulator, Source},
 };
 use serde_json::{Value, from_value};
 
@@ -23,8 +23,11 @@ fn reference(id: &str, task: &dyn Environment) -> Value {
         facts["time_limit"].as_u64().unwrap_or(DEFAULT_HORIZON.into()),
         u64::from(task.spec().horizon)
     );
-    let bridged =
-        Simulator::open(&Source::Gymnasium { target: id.into(), python: python() }, Some(1)).unwrap();
+    let bridged = Simulator::open(
+        &Source::Gymnasium { target: id.into(), python: python() },
+        Setup { horizon: Some(1), ..Setup::default() },
+    )
+    .unwrap();
     Interface::of_task(task.spec()).check_matches(bridged.interface()).unwrap();
     facts
 }
@@ -117,72 +120,4 @@ fn cliff_walking() {
 fn frozen_lake() {
     // No step starts from a hole or from the goal.
     compare_grid::<FrozenLake>("FrozenLake-v1", |task| &mut task.cell, &[5, 7, 11, 12, 15]);
-}
-
-#[test]
-fn actions_that_start_at_minus_one_reach_the_environment_and_the_firmware() {
-    for agent in ["rainbow --target-return 1", "q-learning --steps 3000"] {
-        let desk = Desk::default();
-        assert_eq!(
-            number(&desk.json(&format!("train task:Steer --out run --agent {agent}")), "mean_return"),
-            1.0
-        );
-        for place in ["", " --emulate microbit"] {
-            assert_eq!(desk.text(&format!("act run/policy.fqp{place}"), "[-1]\n[0]\n\n1\n"), "-1\n0\n1\n");
-        }
-        let shown = desk.text("inspect run/policy.fqp", "");
-        assert!(shown.contains("`drift` at `0` (m)") && shown.contains("-1 port"), "{shown}");
-    }
-}
-
-#[test]
-fn dicts_in_any_key_order_and_multi_discrete_actions_keep_their_own_form() {
-    let desk = Desk::default();
-    let files = ["Radio", "ReorderedRadio"].map(|class| {
-        let trained = desk
-            .json(&format!("train task:{class} --agent q-learning --epsilon 1 --steps 6000 --out {class}"));
-        assert_eq!(number(&trained, "mean_return"), 2.0);
-        std::fs::read(desk.path(class).join("policy.fqp")).unwrap()
-    });
-    assert_eq!(files[0], files[1]);
-    let input = r#"{"band": 9, "link": [[1], [3.0]]}
-        {"link": [[false], [3.0]], "band": 12}"#;
-    assert_eq!(desk.text("act Radio/policy.fqp", input), "[9,4]\n[12,0]\n");
-    let band = &desk.json("inspect Radio/policy.fqp")["inputs"][0];
-    assert_eq!([&band["path"], &band["name"]], ["/band", "channel"]);
-
-    desk.json("train task:MaskedRadio --agent sarsa --steps 2000 --out masked");
-    assert_eq!(desk.text("act masked/policy.fqp", r#"{"band": 9, "link": [[1], [3]]}"#), "[7,4]\n");
-}
-
-#[test]
-fn networks_take_discrete_inputs_and_masks_too() {
-    let desk = Desk::default();
-    desk.json("train task:Radio --target-return 2 --out open");
-    desk.json("train task:MaskedRadio --steps 6000 --out masked");
-    let line = r#"{"link": [[1], [3]], "band": 9}"#;
-    assert_eq!(desk.text("act open/policy.fqp --emulate microbit", line), "[9,4]\n");
-    let only_open = format!(
-        "{line}, {:?}",
-        (0..30).map(|action| u8::from(action == 3 || action == 4)).collect::<Vec<_>>()
-    );
-    assert_eq!(desk.text("act masked/policy.fqp", &only_open), "[7,4]\n");
-    assert_eq!(number(&desk.json("eval open/policy.fqp --env task:ReorderedRadio"), "mean_return"), 2.0);
-}
-
-#[test]
-fn a_horizon_replaces_a_registered_time_limit_and_set_ups_python_is_the_fallback() {
-    let desk = Desk::default();
-    let line = "train gym:MountainCar-v0 --agent sarsa --steps 0 --horizon 250 --out run --json";
-    let output = desk.command(line).env("PATH", desk.path("")).output().unwrap();
-    assert_eq!(number(&serde_json::from_slice(&output.stdout).unwrap(), "mean_return"), -250.0);
-}
-
-#[test]
-fn a_task_with_no_episodes_is_scored_over_a_stated_horizon() {
-    let desk = Desk::default();
-    let trained = desk.json("train task:Endless --agent q-learning --steps 100 --horizon 20 --out run");
-    assert_eq!((number(&trained, "mean_return"), number(&trained, "horizon")), (20.0, 20.0));
-    let played = desk.json("eval run/policy.fqp --env task:Endless --episodes 2");
-    assert_eq!((number(&played, "mean_return"), number(&played, "horizon")), (1000.0, 1000.0));
 }

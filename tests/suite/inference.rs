@@ -8,7 +8,7 @@ use host_core::{features::Feature, quantize::FloatNetwork};
 fn inference_equals_the_formats_definition_on_any_shape() {
     let mut random = seeded(1);
     for _ in 0..300 {
-        let network = extreme_network(&mut random);
+        let network = extreme_network(1, &mut random);
         let observations: Vec<_> =
             (0..20).map(|_| extreme_observation(&network.scalers, &mut random)).collect();
         let expected: Vec<_> =

@@ -7,18 +7,23 @@ use agent_core::{
 use fieldq_tests::programs::{Desk, number};
 use host_core::{
     policy::PolicyFile,
-    settings::Settings,
-    simulator::{Simulator, Source},
+    run::{Job, Run},
+    settings::{AgentKind, Settings},
+    simulator::Source,
     tabular,
 };
 
 pub const NUMBERS: [NumberType; 3] = [NumberType::Q16_16, NumberType::Q8_8, NumberType::F32];
 
 pub fn table_by(rule: Rule, task: &str, number: NumberType, steps: u64) -> PolicyFile {
-    let mut settings = Settings { steps: Some(steps), ..Settings::default() };
-    settings.table.number = number;
-    let mut simulator = Simulator::open(&Source::Builtin(task.into()), None).unwrap();
-    tabular::train(&mut simulator, &settings, rule, &mut |_| ()).unwrap().policy
+    let agent = if rule == Rule::Sarsa { AgentKind::Sarsa } else { AgentKind::QLearning };
+    let mut job = Job {
+        source: Source::Builtin(task.into()),
+        settings: Settings { steps: Some(steps), ..Settings::preset(agent) },
+    };
+    job.settings.table.number = number;
+    let run = tabular::train(&job, &mut job.simulator().unwrap(), None, &mut |_: &Run| Ok(()), &mut |_| ());
+    tabular::policy_of(&run.unwrap()).unwrap()
 }
 
 pub fn table_for(task: &str, number: NumberType, steps: u64) -> PolicyFile {

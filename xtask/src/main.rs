@@ -32,7 +32,7 @@ enum Task {
     /// Run benchmarks.
     Bench {
         /// Which ones.
-        #[arg(default_value = "board", value_parser = ["board", "learning", "interfaces"])]
+        #[arg(default_value = "board", value_parser = ["board", "learning", "unseen", "family", "ablation", "interfaces"])]
         names: Vec<String>,
     },
     /// Make the folder `gpu-bundle`, for a GPU host that has only Python and PyTorch.

@@ -3,10 +3,10 @@ use serde::{Deserialize, Serialize};
 use crate::limits::MAX_CHOICE;
 
 /// One number in an observation or an action. `Text` is `&str` on the board and `String` on the
-/// host.
+/// host. `Values` is [`Kind`] for an input and [`ActionKind`](super::ActionKind) for an action.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
-pub struct Field<Text> {
+pub struct Field<Text, Values = Kind> {
     /// Where the number sits in the environment's own form, as a JSON Pointer: empty for a bare
     /// number, `/2` in a list, `/battery` in a dictionary.
     pub path: Text,
@@ -15,10 +15,10 @@ pub struct Field<Text> {
     /// Its unit, or empty.
     pub unit: Text,
     /// The values it takes.
-    pub kind: Kind,
+    pub kind: Values,
 }
 
-/// The values that a [`Field`] takes.
+/// The values that an input takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[serde(rename_all = "kebab-case")]

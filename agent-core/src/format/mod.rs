@@ -7,6 +7,7 @@
 //! These types are unchecked: [`Policy::load`](crate::Policy::load) checks them, and a writer
 //! fills them in.
 
+mod action_kind;
 pub mod envelope;
 mod field;
 mod list;
@@ -14,6 +15,7 @@ mod list;
 use bytemuck::Pod;
 use serde::{Deserialize, Serialize};
 
+pub use action_kind::{ActionKind, between};
 pub use field::{Field, Kind};
 pub use list::List;
 
@@ -51,9 +53,10 @@ pub struct Interface<'a> {
     /// One field for each number in an observation.
     #[serde(borrow)]
     pub inputs: List<'a, Field<&'a str>>,
-    /// The parts of an action, each a choice. The last part varies fastest with the action index.
+    /// The parts of an action. The last part varies fastest with the action index. Either all
+    /// are continuous, and the model is an actor, or none is.
     #[serde(borrow)]
-    pub action_parts: List<'a, Field<&'a str>>,
+    pub action_parts: List<'a, Field<&'a str, ActionKind>>,
     /// One name for each action, or none.
     #[serde(borrow)]
     pub action_names: List<'a, &'a str>,
@@ -74,7 +77,7 @@ impl Interface<'_> {
 /// The kind and shape of a model.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum ModelSpec {
-    /// An int8 dueling network.
+    /// An int8 dueling network or actor.
     Network(NetworkSpec),
     /// A Q-table.
     Table(TableSpec),

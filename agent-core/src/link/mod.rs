@@ -8,12 +8,12 @@ use serde::{Deserialize, Serialize};
 pub use frame::{decode, encode};
 
 use crate::{
-    Error,
+    Action, Error,
     limits::{MAX_ACTIONS, MAX_INPUTS},
 };
 
 /// Changes whenever a message does.
-pub const PROTOCOL: u32 = 1;
+pub const PROTOCOL: u32 = 2;
 /// The longest frame that a host sends.
 pub const MAX_REQUEST_BYTES: usize = 4 * MAX_INPUTS + MAX_ACTIONS + 32;
 /// The longest frame that a board sends.
@@ -31,8 +31,8 @@ pub enum Request<'a> {
     /// unasked when it boots, to show that it is listening.
     Hello,
     /// Asks for the greedy action. `mask` has a 0 or 1 for each action, or is empty to allow all.
-    /// Answered by [`Reply::Action`].
-    Act { observation: &'a [u8], mask: &'a [u8] },
+    /// With `starts_episode`, the history is forgotten first. Answered by [`Reply::Action`].
+    Act { observation: &'a [u8], mask: &'a [u8], starts_episode: bool },
     /// Asks for the exact Q-values from action `first` on. Answered by [`Reply::QValues`].
     QValues { observation: &'a [u8], first: usize },
     /// Times one decision. Answered by [`Reply::Ticks`].
@@ -55,8 +55,8 @@ pub enum Reply<'a> {
     Refused(Error),
     /// Whole defmt messages.
     Log(&'a [u8]),
-    /// The index of an action.
-    Action(usize),
+    /// The greedy action.
+    Action(Action),
     /// Up to [`CHUNK_VALUES`] Q-values.
     QValues(heapless::Vec<i64, CHUNK_VALUES>),
     /// How long the work took.

@@ -1,8 +1,9 @@
 use super::{
     Layer, Network, Scaler,
+    history::History,
     kernel::{self, Term, Terms},
 };
-use crate::{Error, QValues, q_values::Values};
+use crate::{Action, Controls, Error, Mask, QValues, format::between, q_values::Values};
 
 /// A network with its scratch memory.
 #[derive(Debug)]
@@ -11,6 +12,7 @@ pub struct Inference<'a> {
     /// The quantized inputs, and then each layer's sums in turn.
     sums: &'a mut [i32],
     terms: &'a mut [Term],
+    history: History<'a>,
 }
 
 /// An observation that has been scaled to integers and is ready to run.
@@ -35,17 +37,30 @@ impl Heads<'_> {
 impl<'a> Inference<'a> {
     /// `ram` is exactly [`Network::ram_bytes`] long.
     pub(crate) fn new(network: &Network<'a>, ram: &'a mut [u8]) -> Option<Self> {
+        let (past, ram) = ram.split_at_mut_checked(network.remembered() * size_of::<f32>())?;
+        let history = History::new(bytemuck::try_cast_slice_mut(past).ok()?);
         let (sums, terms) = ram.split_at_mut_checked(network.width * size_of::<i32>())?;
         let sums = bytemuck::try_cast_slice_mut(sums).ok()?;
         let terms: &mut [Term] = bytemuck::try_cast_slice_mut(terms).ok()?;
-        (terms.len() == sums.len() + kernel::SPARE_TERMS).then_some(Self { network: *network, sums, terms })
+        (terms.len() == sums.len() + kernel::SPARE_TERMS).then_some(Self {
+            network: *network,
+            sums,
+            terms,
+            history,
+        })
     }
 
-    /// Scales a raw observation to integers.
+    /// Whether it outputs a continuous action, and no Q-values.
+    #[inline]
+    pub fn is_actor(&self) -> bool {
+        !self.network.ranges.is_empty()
+    }
+
+    /// Scales a raw observation, and the earlier ones, to integers. It is not remembered.
     pub fn quantize(&mut self, observation: &[f32]) -> Result<Quantized<'_, 'a>, Error> {
-        let scalers = self.network.scalers;
-        if observation.len() != scalers.len() {
-            return Err(Error::InputCount { needed: scalers.len(), given: observation.len() });
+        let (scalers, inputs) = (self.network.scalers, self.network.inputs.into());
+        if observation.len() != inputs {
+            return Err(Error::InputCount { needed: inputs, given: observation.len() });
         }
         let limit = self.network.layers[0].spec.input_limit.into();
         for (input, ((level, scaler), &value)) in
@@ -53,7 +68,32 @@ impl<'a> Inference<'a> {
         {
             *level = scaler.quantize(input, value, limit)?;
         }
+        if self.history.is_kept() {
+            self.quantize_past(observation, limit);
+        }
         Ok(Quantized(self))
+    }
+
+    /// [`Inference::quantize`], and then remembers the observation, unless it was refused.
+    #[inline]
+    pub(crate) fn step(&mut self, observation: &[f32]) -> Result<Quantized<'_, 'a>, Error> {
+        self.quantize(observation)?;
+        if self.history.is_kept() {
+            self.history.remember(observation);
+        }
+        Ok(Quantized(self))
+    }
+
+    pub(crate) fn forget(&mut self) {
+        self.history.forget();
+    }
+
+    #[inline(never)]
+    fn quantize_past(&mut self, observation: &[f32], limit: i32) {
+        let levels = self.sums.iter_mut().zip(self.network.scalers).skip(observation.len());
+        for ((level, scaler), (older, later)) in levels.zip(self.history.pairs(observation)) {
+            *level = scaler.quantize_past(older, later, limit);
+        }
     }
 
     fn run(&mut self) {
@@ -78,13 +118,44 @@ impl<'a> Inference<'a> {
 }
 
 impl<'i> Quantized<'i, '_> {
-    /// Runs the network.
+    /// For each of the network's [scalers](Network::scalers), whether its input has saturated.
+    pub fn saturated(&self) -> impl Iterator<Item = bool> {
+        let limit = i32::from(self.0.network.layers[0].spec.input_limit);
+        let levels = self.0.network.scalers.iter().zip(&*self.0.sums);
+        levels.map(move |(scaler, &level)| scaler.choices == 0 && (level == limit || level == -limit))
+    }
+
+    /// Runs the network, for the greedy action of either kind. An actor takes no mask.
     #[inline]
-    pub fn q_values(self) -> QValues<'i> {
+    pub fn decide(self, mask: Mask<'_>) -> Result<Action, Error> {
+        let Network { ranges, scale, .. } = self.0.network;
+        if ranges.is_empty() {
+            return self.outputs().best(mask).map(Action::Index);
+        }
+        if mask.entries().is_some() {
+            return Err(Error::ContinuousActions);
+        }
         self.0.run();
-        let Network { actions, value_shift, scale, .. } = self.0.network;
-        let (advantages, rest) = self.0.sums.split_at_checked(actions).unwrap_or_default();
-        let value = rest.first().copied().unwrap_or_default();
+        let mut controls = Controls::new();
+        for (&[low, high], &sum) in ranges.iter().zip(&*self.0.sums) {
+            _ = controls.push(between(low, high, sum as f32 * scale));
+        }
+        Ok(Action::Controls(controls))
+    }
+
+    /// Runs the network, for its Q-values.
+    #[inline]
+    pub fn q_values(self) -> Result<QValues<'i>, Error> {
+        if self.0.is_actor() { Err(Error::ContinuousActions) } else { Ok(self.outputs()) }
+    }
+
+    /// Runs the network. An actor's sums come as advantages, with no value.
+    #[inline]
+    pub(crate) fn outputs(self) -> QValues<'i> {
+        self.0.run();
+        let Network { outputs, value_shift, scale, ranges, .. } = self.0.network;
+        let (advantages, rest) = self.0.sums.split_at_checked(outputs.into()).unwrap_or_default();
+        let value = rest.first().copied().filter(|_| ranges.is_empty()).unwrap_or_default();
         QValues { values: Values::Network(Heads { advantages, value, value_shift }), scale }
     }
 }

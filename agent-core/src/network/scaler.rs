@@ -6,6 +6,9 @@ use crate::{Error, float, format::Kind, limits::MAX_EXPONENT};
 ///
 /// A real input becomes `round(input * 2^exponent) - offset`, clamped to the first layer's limit.
 /// A choice has a column for each value: column `input - offset` gets the limit, the others zero.
+///
+/// An earlier observation's real input enters as its change to the step after it, since eight-bit
+/// weights could not take a small difference of two large numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
 pub struct Scaler {
@@ -43,6 +46,16 @@ impl Scaler {
         } else {
             let position = float::to_choice(value, self.offset, self.choices.into());
             position.map(|position| position as i32).ok_or(Error::UnknownChoice { input })
+        }
+    }
+
+    /// The same for an `older` value, which was valid when it was new.
+    pub(super) fn quantize_past(&self, older: f32, later: f32, limit: i32) -> i32 {
+        if self.choices == 0 {
+            let fixed = |value| float::to_fixed(value, self.exponent.into());
+            fixed(later).saturating_sub(fixed(older)).saturating_sub(self.offset).min(limit).max(-limit)
+        } else {
+            float::to_choice(older, self.offset, self.choices.into()).unwrap_or_default() as i32
         }
     }
 }

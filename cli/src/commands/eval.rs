@@ -3,16 +3,16 @@ use std::{fmt, path::PathBuf};
 use anyhow::Result;
 use clap::{Args, value_parser};
 use host_core::{
-    play::{one_by_one, play_watched, returns},
+    play::{play_watched, policy_actor, returns},
     policy::PolicyFile,
     progress::Progress,
-    simulator::Simulator,
+    simulator::{Setup, Simulator},
     statistics::Rounded,
 };
 use serde::Serialize;
 
 use crate::{
-    options::{Place, Python},
+    options::{EnvArgs, Place, Python},
     output::Bar,
 };
 
@@ -20,7 +20,7 @@ use crate::{
 pub struct Eval {
     /// The policy file.
     policy: PathBuf,
-    /// A built-in task, gym:ID or gym:file.py:ClassName.
+    /// A built-in task, gym:ID, gym:file.py:ClassName or rust:PROGRAM.
     #[arg(long)]
     env: String,
     /// How many episodes to play.
@@ -32,6 +32,8 @@ pub struct Eval {
     /// Cut episodes off after this many steps [default: the task's time limit].
     #[arg(long, value_name = "STEPS", value_parser = value_parser!(u32).range(1..))]
     horizon: Option<u32>,
+    #[command(flatten)]
+    env_args: EnvArgs,
     #[command(flatten)]
     place: Place,
     #[command(flatten)]
@@ -50,12 +52,14 @@ pub struct Evaluated {
 impl Eval {
     pub fn run(self) -> Result<Evaluated> {
         let file = PolicyFile::read(&self.policy)?;
-        let mut simulator = Simulator::open(&self.python.source(&self.env)?, self.horizon)?;
+        let setup =
+            Setup { arguments: self.env_args.arguments(), horizon: self.horizon, ..Setup::for_policy(&file) };
+        let mut simulator = Simulator::open(&self.python.source(&self.env)?, setup)?;
         file.interface().check_matches(simulator.interface())?;
         let seeds: Vec<u32> = (0..self.episodes).map(|episode| self.seed.wrapping_add(episode)).collect();
         let episodes = self.place.run(&file, |decide| {
             let (mut bar, mut done) = (Bar::new(), 0);
-            play_watched(&mut simulator, &seeds, one_by_one(decide), |_, lane| {
+            play_watched(&mut simulator, &seeds, policy_actor(decide), |_, lane| {
                 if lane.ended() {
                     done += 1;
                     bar.advance("playing", done, self.episodes.into(), String::new());

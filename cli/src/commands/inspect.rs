@@ -1,17 +1,19 @@
 use std::{fmt, path::PathBuf};
 
-use agent_core::{Model, format::POLICY};
+use agent_core::{
+    Model,
+    format::{ActionKind, POLICY},
+};
 use anyhow::Result;
 use clap::Args;
 use host_core::{
     interface::{Field, describe},
     observations::JsonLines,
     policy::PolicyFile,
+    settings::spell,
     statistics::Rounded,
 };
 use serde::Serialize;
-
-use crate::options::spell;
 
 /// The most states whose values are shown as text. JSON has them all.
 const SHOWN_STATES: usize = 64;
@@ -32,6 +34,8 @@ pub struct Inspected {
     discount: f64,
     known_answers: u8,
     inputs: Vec<Field>,
+    history: usize,
+    action_parts: Vec<Field<ActionKind>>,
     actions: Vec<Action>,
     #[serde(flatten)]
     model: Shown,
@@ -67,9 +71,9 @@ impl Inspect {
         let file = PolicyFile::read(&self.policy)?;
         let policy = file.policy();
         let (body, json) = (policy.body(), JsonLines::new(&policy));
-        let action = |action| {
+        let action = |action: usize| {
             Ok(Action {
-                value: json.action(action).parse()?,
+                value: json.action(&action.into()).parse()?,
                 name: policy.action_name(action).map(String::from),
             })
         };
@@ -82,6 +86,8 @@ impl Inspect {
             discount: body.discount.to_f64(),
             known_answers: body.known_answers,
             inputs: file.interface().inputs,
+            history: policy.history(),
+            action_parts: file.interface().action_parts,
             actions: (0..policy.actions()).map(action).collect::<Result<_>>()?,
             model: match policy.model() {
                 Model::Network(network) => {
@@ -128,6 +134,12 @@ impl fmt::Display for Inspected {
         for (index, input) in self.inputs.iter().enumerate() {
             writeln!(f, "input {index:<6} {}", describe(input))?;
         }
+        if self.history > 1 {
+            writeln!(f, "history      the last {} observations", self.history)?;
+        }
+        for (index, part) in self.action_parts.iter().enumerate().filter(|_| self.actions.is_empty()) {
+            writeln!(f, "output {index:<5} {}", describe(part))?;
+        }
         for (index, Action { value, name }) in self.actions.iter().enumerate() {
             writeln!(f, "action {index:<5} {value} {}", name.as_deref().unwrap_or_default().escape_debug())?;
         }
@@ -135,11 +147,11 @@ impl fmt::Display for Inspected {
             Shown::Network { columns, hidden, weights } => {
                 let shape =
                     hidden.iter().fold(columns.to_string(), |shape, units| format!("{shape} -> {units}"));
-                writeln!(
-                    f,
-                    "network      {shape} -> value and {} advantages; {weights} int8 weights",
-                    self.actions.len()
-                )
+                let head = match self.actions.len() {
+                    0 => format!("{} continuous", self.action_parts.len()),
+                    actions => format!("value and {actions} advantages"),
+                };
+                writeln!(f, "network      {shape} -> {head}; {weights} int8 weights")
             }
             Shown::Table { rule, number, step_size, epsilon, value_exponent, edges, q_values } => {
                 writeln!(

@@ -1,11 +1,11 @@
 use std::{fmt, path::PathBuf};
 
 use agent_core::table::NumberType;
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 use host_core::{
     run::{Job, Learned, RunFolder, Summary},
-    settings::{AgentKind, DeviceChoice, Settings, TableSettings},
+    settings::{AgentKind, DeviceChoice, Settings},
     simulator::Source,
     statistics::Rounded,
     tabular,
@@ -15,14 +15,14 @@ use serde::Serialize;
 
 use crate::{
     installation,
-    options::{Python, word},
+    options::{EnvArgs, Python, word},
     output::Bar,
 };
 
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
 pub struct Train {
-    /// cartpole, acrobot, mountain-car, cliff-walking, frozen-lake, gym:ID or gym:file.py:ClassName.
+    /// cartpole, acrobot, mountain-car, cliff-walking, frozen-lake, gym:ID, gym:file.py:ClassName or rust:PROGRAM.
     env: String,
     /// The folder for the run and its policy.
     #[arg(long, value_name = "DIR")]
@@ -30,7 +30,10 @@ pub struct Train {
     /// Replace a run that is already in the folder.
     #[arg(long)]
     overwrite: bool,
-    /// rainbow, q-learning or sarsa [default: rainbow].
+    /// Carry on with the run in the folder, from its last checkpoint and with its settings.
+    #[arg(long, conflicts_with = "overwrite")]
+    resume: bool,
+    /// rainbow, dqn, double-dqn, dueling-dqn, c51, qr-dqn, nfqca, q-learning or sarsa [default: rainbow].
     #[arg(long, value_parser = word::<AgentKind>)]
     agent: Option<AgentKind>,
     /// A TOML file of settings. Options given here win over it.
@@ -48,6 +51,14 @@ pub struct Train {
     /// Cut episodes off after this many steps [default: the task's time limit].
     #[arg(long, value_name = "STEPS")]
     horizon: Option<u32>,
+    #[command(flatten)]
+    env_args: EnvArgs,
+    /// The levels of a Box action, as in 5, or 5,3 for each dimension [default: 7 for one dimension, 5 for two, then fewer].
+    #[arg(long, value_name = "N", value_delimiter = ',')]
+    levels: Option<Vec<u32>>,
+    /// Decide on the last K observations, which the device keeps [default: 1].
+    #[arg(long, value_name = "K", help_heading = "Networks")]
+    history: Option<usize>,
     /// auto, cpu or cuda [default: auto].
     #[arg(long, value_parser = word::<DeviceChoice>, help_heading = "Networks")]
     device: Option<DeviceChoice>,
@@ -104,12 +115,27 @@ impl ExportOptions {
         set(&mut settings.export.margin, self.margin);
         settings.check()
     }
+
+    /// The environment of a stored job, in its own interpreter unless another was chosen.
+    fn stored_source(&self, job: &Job) -> Result<Source> {
+        let mut source = job.source.clone();
+        if let Source::Gymnasium { python, .. } = &mut source {
+            set(python, self.python.chosen()?);
+        }
+        Ok(source)
+    }
 }
 
 impl Train {
     pub fn run(self) -> Result<Exported> {
-        let mut settings = self.config.as_deref().map(Settings::read).transpose()?.unwrap_or_default();
-        set(&mut settings.agent, self.agent);
+        let (source, folder) = (self.export.python.source(&self.env)?, RunFolder(self.out));
+        let _lock = folder.create()?;
+        let stored = (self.resume && folder.has_run()).then(|| folder.load()).transpose()?;
+        let stored_settings = stored.as_ref().map(|run| &run.job.settings);
+        let mut settings = Settings::layered(stored_settings, self.config.as_deref(), self.agent)?;
+        settings.env_args.extend(self.env_args.arguments());
+        set(&mut settings.levels, self.levels);
+        set(&mut settings.history, self.history);
         set(&mut settings.steps, self.steps);
         set(&mut settings.gamma, self.gamma);
         set(&mut settings.target_return, self.target_return);
@@ -120,19 +146,35 @@ impl Train {
         set(&mut settings.table.epsilon, self.epsilon);
         set(&mut settings.table.bins, self.bins);
         self.export.apply(&mut settings)?;
-        if settings.agent.rule().is_none() && settings.table != TableSettings::default() {
-            eprintln!(
-                "warning: --number, --epsilon and --bins are for tables, and change nothing in Rainbow"
-            );
-        }
+        settings.unused().inspect(|warning| eprintln!("{warning}"));
 
-        let (job, folder) =
-            (Job { source: self.export.python.source(&self.env)?, settings }, RunFolder(self.out));
-        let _lock = folder.claim(self.overwrite)?;
-        Ok(Exported(match job.settings.agent.rule() {
-            Some(rule) => tabular::train_and_export(&job, rule, &folder, &mut Bar::new())?,
-            None => worker::run(&installation::trainer()?, &Order::Train(job, folder), &mut Bar::new())?,
-        }))
+        let job = match &stored {
+            Some(run) => {
+                let (ours, theirs) = (source.to_string(), run.job.source.to_string());
+                ensure!(ours == theirs, "the run is on {theirs}, so it cannot carry on with {ours}");
+                settings.check_resumes(&run.job.settings)?;
+                eprintln!("resuming at step {}", run.env_steps);
+                Job { source: self.export.stored_source(&run.job)?, settings }
+            }
+            None => {
+                if !self.overwrite {
+                    folder.check_vacant()?;
+                }
+                if self.resume {
+                    eprintln!(
+                        "{} has no checkpoint, so training starts from the beginning",
+                        folder.0.display()
+                    );
+                }
+                Job { source, settings }
+            }
+        };
+        if job.settings.agent.rule().is_some() {
+            return Ok(Exported(tabular::train_and_export(&job, stored, &folder, &mut Bar::new())?));
+        }
+        let order =
+            if stored.map(drop).is_some() { Order::Resume(job, folder) } else { Order::Train(job, folder) };
+        Ok(Exported(worker::run(&installation::trainer()?, &order, &mut Bar::new())?))
     }
 }
 
@@ -142,11 +184,9 @@ impl Export {
         let _lock = folder.lock()?;
         let mut run = folder.load()?;
         self.export.apply(&mut run.job.settings)?;
-        if let Source::Gymnasium { python, .. } = &mut run.job.source {
-            set(python, self.export.python.chosen()?);
-        }
+        run.job.source = self.export.stored_source(&run.job)?;
         Ok(Exported(match &run.learned {
-            Learned::Table { policy, .. } => tabular::export(&run, policy, &folder)?,
+            Learned::Table { .. } => tabular::export(&run, &mut run.simulator()?, &folder)?,
             Learned::Teacher(_) => {
                 worker::run(&installation::trainer()?, &Order::Export(run.job, folder), &mut Bar::new())?
             }
@@ -183,6 +223,7 @@ impl fmt::Display for Exported {
         if let Some(exploring) = self.0.exploring_return {
             writeln!(f, "exploring  {} in the last half of training", Rounded(exploring))?;
         }
+        writeln!(f, "report     {}", self.0.report.display())?;
         writeln!(
             f,
             "time       {train_seconds:.1} s for {env_steps} steps, and {export_seconds:.1} s to export"

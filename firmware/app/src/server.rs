@@ -38,8 +38,11 @@ impl Server {
         let Self { agent, observation: room } = self;
         Ok(match request {
             Request::Hello => Reply::Ready(PROTOCOL),
-            Request::Act { observation, mask } => {
-                Reply::Action(agent.act(align(observation, room)?, read_mask(mask)?)?)
+            Request::Act { observation, mask, starts_episode } => {
+                if starts_episode {
+                    agent.start_episode();
+                }
+                Reply::Action(agent.decide(align(observation, room)?, read_mask(mask)?)?)
             }
             Request::QValues { observation, first } => {
                 let values = agent.q_values(align(observation, room)?)?;

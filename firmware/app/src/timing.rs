@@ -20,11 +20,19 @@ fn time(board: &mut impl Board, mut work: impl FnMut()) -> u32 {
 }
 
 pub fn decision(board: &mut impl Board, agent: &mut Agent<'_>, observation: &[f32]) -> Result<Cost, Error> {
-    let decision = time(board, || _ = black_box(agent.act(observation, Mask::ALL)));
+    let decision = if matches!(agent, Agent::Network(inference) if inference.is_actor()) {
+        time(board, || _ = black_box(agent.decide(observation, Mask::ALL)))
+    } else {
+        time(board, || _ = black_box(agent.act(observation, Mask::ALL)))
+    };
     let network = match agent {
+        Agent::Network(inference) if inference.is_actor() => {
+            let mut quantized = Some(inference.quantize(observation)?);
+            time(board, || _ = black_box(quantized.take().map(|inputs| inputs.decide(Mask::ALL))))
+        }
         Agent::Network(inference) => {
             let mut quantized = Some(inference.quantize(observation)?);
-            time(board, || _ = black_box(quantized.take().map(|inputs| inputs.q_values().best(Mask::ALL))))
+            time(board, || _ = black_box(quantized.take().map(|inputs| inputs.q_values()?.best(Mask::ALL))))
         }
         Agent::Table(table) => {
             let state = table.bins().state(observation)?;

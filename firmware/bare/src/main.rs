@@ -14,7 +14,8 @@ fn use_everything(slot: &[u8], ram: &mut [u8], observation: &[f32], mask: Mask<'
     let mut agent = Agent::new(&policy, ram)?;
     let action = agent.act(observation, mask)?;
     black_box(policy.action_name(action));
-    policy.action_values(action).for_each(|value| _ = black_box(value));
+    agent.start_episode();
+    policy.action_values(&agent.decide(observation, mask)?).for_each(|value| _ = black_box(value));
     agent.q_values(observation)?.real().for_each(|value| _ = black_box(value));
     let table = agent.table()?;
     table.seed(black_box(0));

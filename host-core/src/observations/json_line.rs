@@ -1,11 +1,15 @@
 //! Observations and actions as JSON, in the environment's own form.
 
-use std::collections::{BTreeMap, HashMap};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, HashMap},
+};
 
-use agent_core::{Error, Policy};
+use agent_core::{Action, Error, Policy};
 use anyhow::{Result, anyhow, bail, ensure};
 use serde::Deserialize;
 
+use super::action_json;
 use crate::interface::{Interface, describe};
 
 /// The longest line.
@@ -64,10 +68,6 @@ impl JsonLines {
     /// Prepares for the policy's inputs and actions.
     pub fn new(policy: &Policy<'_>) -> Self {
         let interface = Interface::of_policy(policy);
-        let action = |action| match policy.action_values(action).collect::<Vec<_>>()[..] {
-            [value] if interface.action_parts[0].path.is_empty() => value.to_string(),
-            ref values => serde_json::json!(values).to_string(),
-        };
         Self {
             places: interface
                 .inputs
@@ -75,14 +75,17 @@ impl JsonLines {
                 .enumerate()
                 .map(|(input, field)| (field.path.clone(), input))
                 .collect(),
-            actions: (0..policy.actions()).map(action).collect(),
+            actions: (0..policy.actions()).map(|action| action_json(&interface, &action.into())).collect(),
             interface,
         }
     }
 
-    /// The JSON of the action with this index.
-    pub fn action(&self, action: usize) -> &str {
-        &self.actions[action]
+    /// The JSON of an action.
+    pub fn action(&self, action: &Action) -> Cow<'_, str> {
+        action.index().map_or_else(
+            || action_json(&self.interface, action).into(),
+            |index| (&self.actions[index]).into(),
+        )
     }
 
     /// Reads an observation, which a comma and a list of 0 or 1 for each action may follow.
@@ -103,6 +106,7 @@ impl JsonLines {
         let allowed =
             mask.map(numbers).map(|mask| mask.into_iter().map(|(_, entry)| entry != 0.0).collect::<Vec<_>>());
         if let Some(given) = allowed.as_ref().map(Vec::len) {
+            ensure!(!self.actions.is_empty(), Error::ContinuousActions);
             ensure!(given == self.actions.len(), Error::MaskLength { needed: self.actions.len(), given });
         }
         Ok(Query { observation: self.arrange(numbers(observation))?, allowed: allowed.unwrap_or_default() })

@@ -38,7 +38,7 @@ pub struct Label<'a> {
     pub discount: Fraction,
     /// Orders the policies of one product.
     pub sequence: u32,
-    /// Valid observations, a few of which become the known answers.
+    /// Valid observations, or states that start with them, a few of which become the known answers.
     pub examples: &'a [Vec<f32>],
 }
 
@@ -98,8 +98,9 @@ impl PolicyFile {
         let examples = label.examples.iter().step_by(spacing);
         Self::from_bytes(&encode(label, &model, 0, &data)?)?.with_agent(|agent| {
             for example in examples.clone() {
+                let example = &example[..label.interface.inputs.len()];
                 data.extend(bytemuck::cast_slice(example));
-                data.extend(agent.q_values(example)?.digest().to_le_bytes());
+                data.extend(agent.digest(example)?.to_le_bytes());
             }
             Ok(())
         })?;

@@ -22,10 +22,11 @@ pub struct IntegerLayer {
     pub biases: Vec<i32>,
 }
 
-/// A quantized dueling network. [`NetworkSpec`] explains the fields.
+/// A quantized dueling network or actor. [`NetworkSpec`] explains the fields.
 #[derive(Clone, Debug)]
 #[allow(missing_docs, reason = "they are those of the format")]
 pub struct IntegerNetwork {
+    pub history: u8,
     pub scalers: Vec<Scaler>,
     pub layers: Vec<IntegerLayer>,
     pub value_shift: u8,
@@ -37,6 +38,7 @@ impl IntegerNetwork {
     pub fn to_file(&self, label: Label<'_>) -> Result<PolicyFile> {
         ensure!(self.layers.len() <= MAX_LAYERS, "a network has at most {MAX_LAYERS} layers");
         let mut data = bytemuck::cast_slice(&self.scalers).to_vec();
+        data.extend(bytemuck::cast_slice(&label.interface.ranges()));
         for layer in &self.layers {
             ensure!(!layer.weights.concat().contains(&i8::MIN), "a weight of -128 cannot be stored");
             let padded_rows = layer.biases.len().next_multiple_of(ROW_BLOCK);
@@ -53,7 +55,12 @@ impl IntegerNetwork {
                 input_shift,
                 input_limit,
             });
-        let spec = NetworkSpec { layers: layers.collect(), value_shift: self.value_shift, scale: self.scale };
+        let spec = NetworkSpec {
+            history: self.history,
+            layers: layers.collect(),
+            value_shift: self.value_shift,
+            scale: self.scale,
+        };
         PolicyFile::assemble(label, ModelSpec::Network(spec), data)
     }
 }

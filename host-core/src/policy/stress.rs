@@ -34,7 +34,9 @@ pub fn worst_cases(file: &PolicyFile) -> Result<Stress> {
     for (high, rising) in [(false, false), (false, true), (true, false), (true, true)] {
         for side in [-1, 0, 1] {
             policies.push(match policy.model() {
-                Model::Network(network) => network_twin(network, side, high, rising).to_file(label)?,
+                Model::Network(network) => {
+                    network_twin(network, policy.history() as u8, side, high, rising).to_file(label)?
+                }
                 Model::Table(table) => {
                     let (edges, values) =
                         (twin_edges(table, side), twin_values(table, policy.actions(), high, rising));
@@ -63,7 +65,7 @@ pub fn worst_cases(file: &PolicyFile) -> Result<Stress> {
 
 /// The inputs are centered far to one `side` of zero. Every unit is active, and saturated if
 /// `high`. The advantages rise or fall with the action.
-fn network_twin(network: &Network<'_>, side: i32, high: bool, rising: bool) -> IntegerNetwork {
+fn network_twin(network: &Network<'_>, history: u8, side: i32, high: bool, rising: bool) -> IntegerNetwork {
     let offset = side * 100_000;
     let scaler = |&scaler: &Scaler| {
         if scaler.choices == 0 { Scaler { offset, exponent: 0, choices: 0 } } else { scaler }
@@ -78,10 +80,12 @@ fn network_twin(network: &Network<'_>, side: i32, high: bool, rising: bool) -> I
         IntegerLayer { input_shift: 0, input_limit: 10_000, weights, biases }
     });
     IntegerNetwork {
+        history,
         scalers: network.scalers().iter().map(scaler).collect(),
         layers: layers.collect(),
         value_shift: 0,
-        scale: 1.0,
+        // This puts an actor's outputs inside their ranges, which takes the most comparisons.
+        scale: 1.0 / 30_011.0,
     }
 }
 

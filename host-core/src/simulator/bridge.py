@@ -1,19 +1,16 @@
 """Steps copies of one Gymnasium environment for fieldq, over standard input and output.
 
-Numbers are little-endian. A request is a u32 count and that many commands of three u32:
-the lane, 0 and a seed to reset or 1 and an action's index to step. A count of 0 ends the
-bridge. A reply is a u32 status, a u32 length and that many bytes. With status 1 they are
-an error's text. With status 0 they are first a JSON description of the spaces, and then
-for each command: an f64 reward, a byte of flags, the f32 inputs and, if flagged, one byte
-for each action's mask.
+protocol.rs, beside this file, has the protocol.
 """
 
 from __future__ import annotations
 
 import atexit
+import copy
+import difflib
 import faulthandler
 import importlib.util
-import itertools
+import inspect
 import json
 import os
 import random
@@ -22,7 +19,7 @@ import struct
 import sys
 import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -79,11 +76,32 @@ except ImportError as missing:
     send(1, f"{sys.executable} cannot import {missing.name}; {advice}".encode())
     sys.exit()
 
+ARRAYS = (spaces.Box, spaces.Discrete, spaces.MultiBinary, spaces.MultiDiscrete)
 
-def find_maker(target: str, horizon: int | None) -> Callable[[], gym.Env[Any, Any]]:
+
+def check_arguments(maker: Callable[..., Any], arguments: dict[str, Any]) -> None:
+    """Names an argument that the constructor does not take, and the nearest that it does."""
+    parameters = inspect.signature(maker).parameters if arguments else {}
+    if any(parameter.kind == parameter.VAR_KEYWORD for parameter in parameters.values()):
+        return
+    for name in arguments.keys() - parameters.keys():
+        nearest = difflib.get_close_matches(name, parameters, 1)
+        known = ", ".join(parameters) or "none"
+        advice = f"did you mean `{nearest[0]}`?" if nearest else f"it takes {known}"
+        raise RefusalError(f"the environment takes no argument `{name}`; {advice}")
+
+
+def find_maker(
+    target: str, horizon: int | None, arguments: dict[str, Any]
+) -> Callable[[], gym.Env[Any, Any]]:
     file, _, name = target.rpartition(":")
     if not file.endswith(".py"):
-        return lambda: gym.make(target, max_episode_steps=horizon, disable_env_checker=True)
+        if (registered := gym.registry.get(target)) and isinstance(registered.entry_point, str):
+            check_arguments(
+                gym.envs.registration.load_env_creator(registered.entry_point), arguments
+            )
+        options: dict[str, Any] = {"max_episode_steps": horizon, "disable_env_checker": True}
+        return lambda: gym.make(target, **options, **copy.deepcopy(arguments))
     path = Path(file)
     sys.path.insert(0, str(path.parent))
     spec = importlib.util.spec_from_file_location(path.stem, path)
@@ -93,8 +111,9 @@ def find_maker(target: str, horizon: int | None) -> Callable[[], gym.Env[Any, An
     spec.loader.exec_module(module)
     if not hasattr(module, name):
         raise RefusalError(f"unknown environment: {file} defines no {name}")
-    maker: Callable[[], gym.Env[Any, Any]] = getattr(module, name)
-    return maker
+    maker: Callable[..., gym.Env[Any, Any]] = getattr(module, name)
+    check_arguments(maker, arguments)
+    return lambda: maker(**copy.deepcopy(arguments))
 
 
 def parts(space: gym.Space[Any]) -> list[tuple[Any, gym.Space[Any]]] | None:
@@ -104,33 +123,40 @@ def parts(space: gym.Space[Any]) -> list[tuple[Any, gym.Space[Any]]] | None:
     return list(enumerate(space.spaces)) if isinstance(space, spaces.Tuple) else None
 
 
-def fields(space: gym.Space[Any], path: str = "") -> Iterator[Field]:
-    """One field for each number in a space, in the order that `packer` writes them."""
+def fields(space: gym.Space[Any], path: str = "", *, acting: bool = False) -> Iterator[Field]:
+    """One field for each number in a space, in the order of `packer` and `unpacker`."""
     if (members := parts(space)) is not None:
         for key, member in members:
             step = str(key).replace("~", "~0").replace("/", "~1")
-            yield from fields(member, f"{path}/{step}")
+            yield from fields(member, f"{path}/{step}", acting=acting)
         return
-    start: Any
-    count: Any
-    if isinstance(space, spaces.Discrete):
-        start, count = space.start, space.n
-    elif isinstance(space, spaces.MultiDiscrete):
-        start, count = space.start, space.nvec
-    elif isinstance(space, spaces.MultiBinary):
-        start, count = np.zeros(space.shape), np.full(space.shape, 2)
-    elif isinstance(space, spaces.Box):
-        start = count = None
-    else:
-        raise RefusalError(f"observations of the space {space} are not supported")
+    if not isinstance(space, ARRAYS):
+        what = "actions" if acting else "observations"
+        raise RefusalError(f"{what} of the space {space} are not supported")
     if np.prod(space.shape or ()) > MAX_LISTED:
         raise RefusalError(f"the space {space} has too many numbers for a microcontroller")
+    if acting and isinstance(space, spaces.Box) and not space.is_bounded():
+        raise RefusalError(f"the action space {space} needs finite bounds")
     for index in np.ndindex(space.shape or ()):
-        kind: Any = "real"
-        if count is not None:
-            kind = {"choice": {"start": int(start[index]), "count": int(count[index])}}
         place = path + "".join(f"/{position}" for position in index)
-        yield {"path": place, "name": "", "unit": "", "kind": kind}
+        yield {"path": place, "name": "", "unit": "", "kind": kind(space, index, acting=acting)}
+
+
+def kind(space: Any, index: tuple[int, ...], *, acting: bool) -> Any:
+    """The values that one number of an array's space takes."""
+    if isinstance(space, spaces.Discrete):
+        start, count = int(space.start), int(space.n)
+    elif isinstance(space, spaces.MultiDiscrete):
+        start, count = int(space.start[index]), int(space.nvec[index])
+    elif isinstance(space, spaces.MultiBinary):
+        start, count = 0, 2
+    elif not acting:
+        return "real"
+    elif np.issubdtype(space.dtype, np.floating):
+        return {"continuous": {"low": float(space.low[index]), "high": float(space.high[index])}}
+    else:
+        start, count = int(space.low[index]), int(space.high[index]) - int(space.low[index]) + 1
+    return {"choice": {"start": start, "count": count}}
 
 
 def packer(space: gym.Space[Any]) -> Callable[[Any], bytes]:
@@ -149,13 +175,29 @@ def packer(space: gym.Space[Any]) -> Callable[[Any], bytes]:
     return pack
 
 
-def action_choices(space: gym.Space[Any]) -> list[range]:
-    """The values of each part of an action."""
-    listed = isinstance(space, spaces.MultiDiscrete) and len(space.shape) == 1
-    if not (listed or isinstance(space, spaces.Discrete)):
-        raise RefusalError(f"actions must be Discrete or a flat MultiDiscrete, not {space}")
-    choices = (field["kind"]["choice"] for field in fields(space))
-    return [range(choice["start"], choice["start"] + choice["count"]) for choice in choices]
+def unpacker(space: gym.Space[Any]) -> Callable[[Sequence[float]], Any]:
+    """A function from an action's numbers to its own form."""
+    if (members := parts(space)) is not None:
+        pieces, end = {}, 0
+        for key, member in members:
+            start, end = end, end + len(list(fields(member, acting=True)))
+            pieces[key] = (unpacker(member), slice(start, end))
+
+        def unpack(values: Sequence[float]) -> Any:
+            action = {key: piece(values[place]) for key, (piece, place) in pieces.items()}
+            return action if isinstance(space, spaces.Dict) else tuple(action.values())
+
+        return unpack
+    if isinstance(space, spaces.Discrete):
+        return lambda values: int(values[0])
+
+    def array(values: Sequence[float]) -> Any:
+        return np.array(values, space.dtype).reshape(space.shape or ())
+
+    if isinstance(space, spaces.Box) and space.dtype == np.float64:
+        # A bound such as 0.1 is a little outside the space once it has been an f32.
+        return lambda values: array(values).clip(space.low, space.high)
+    return array
 
 
 def has_dict(space: gym.Space[Any]) -> bool:
@@ -191,7 +233,7 @@ def describe(env: gym.Env[Any, Any]) -> bytes:
         label(inputs, key, labels, by_path=has_dict(env.observation_space))
     interface = {
         "inputs": inputs,
-        "action_parts": list(fields(env.action_space)),
+        "action_parts": list(fields(env.action_space, acting=True)),
         "action_names": [str(name) for name in metadata.get("action_names", [])],
     }
     time_limit = getattr(getattr(env, "spec", None), "max_episode_steps", None)
@@ -204,14 +246,7 @@ class Lane:
     def __init__(self, env: gym.Env[Any, Any]) -> None:
         self.env = env
         self.pack = packer(env.observation_space)
-        self.choices = action_choices(env.action_space)
-        self.actions = list(itertools.islice(itertools.product(*self.choices), MAX_LISTED))
-        self.discrete = isinstance(env.action_space, spaces.Discrete)
-        # For each part and action, where a mask over each part's values has its entry.
-        self.entries = None
-        if not self.discrete:
-            starts = np.cumsum([0, *map(len, self.choices[:-1])])
-            self.entries = (np.array(self.actions) - self.actions[0] + starts).T
+        self.unpack = unpacker(env.action_space)
         owners = (env, getattr(env, "unwrapped", env))
         methods = (getattr(owner, "action_masks", None) for owner in owners)
         self.action_masks = next(filter(callable, methods), None)
@@ -225,10 +260,8 @@ class Lane:
             raise RefusalError("reset() must return (observation, info), as in Gymnasium")
         return self.reply(result[0], 0.0, 0, result[1])
 
-    def step(self, index: int) -> bytes:
-        values = self.actions[index]
-        action = values[0] if self.discrete else np.array(values, self.env.action_space.dtype)
-        result = self.env.step(action)
+    def step(self, values: Sequence[float]) -> bytes:
+        result = self.env.step(self.unpack(values))
         if len(result) != 5:
             expected = "(observation, reward, terminated, truncated, info)"
             raise RefusalError(f"step() must return {expected}, as in Gymnasium")
@@ -249,43 +282,41 @@ class Lane:
             mask = self.action_masks()
         if mask is None:
             return struct.pack("<dB", reward, flags) + self.pack(observation)
-        return struct.pack("<dB", reward, flags | MASKED) + self.pack(observation) + self.flat(mask)
-
-    def flat(self, mask: Any) -> bytes:
-        """One byte for each action, from a mask over each part's values or over all actions."""
         nested = len(mask) > 0 and hasattr(mask[0], "__len__")
         allowed = np.asarray(np.hstack(mask) if nested else mask, bool)
-        if self.entries is not None and allowed.size == sum(map(len, self.choices)):
-            allowed = allowed[self.entries].all(axis=0)
-        if allowed.size != len(self.actions):
-            sizes = f"{allowed.size} entries for {len(self.actions)} actions"
-            raise RefusalError(f"the action mask has {sizes}")
-        return allowed.tobytes()
+        entries = struct.pack("<I", allowed.size) + allowed.tobytes()
+        return struct.pack("<dB", reward, flags | MASKED) + self.pack(observation) + entries
 
 
-def serve(target: str, horizon: int | None, lanes: dict[int, Lane]) -> None:
-    make = find_maker(target, horizon)
+def serve(target: str, make: Callable[[], gym.Env[Any, Any]], lanes: dict[int, Lane]) -> None:
     try:
         lanes[0] = Lane(make())
     except gym.error.UnregisteredEnv as error:
         raise RefusalError(f"unknown environment gym:{target}: {error}") from None
     send(0, describe(lanes[0].env))
+    command = struct.Struct(f"<III{len(list(fields(lanes[0].env.action_space, acting=True)))}f")
     while count := int.from_bytes(REQUESTS.read(4), "little"):
         replies = []
-        for lane, stepping, argument in struct.iter_unpack("<III", REQUESTS.read(12 * count)):
+        for lane, stepping, seed, *values in command.iter_unpack(
+            REQUESTS.read(command.size * count)
+        ):
             if lane not in lanes:
                 lanes[lane] = Lane(make())
-            replies.append(lanes[lane].step(argument) if stepping else lanes[lane].reset(argument))
+            replies.append(lanes[lane].step(values) if stepping else lanes[lane].reset(seed))
         send(0, b"".join(replies))
 
 
 def main() -> None:
     faulthandler.enable()
-    target, horizon = sys.argv[1:]
+    target, horizon, given = sys.argv[1:]
+    # TOML has no value for nothing.
+    arguments = {
+        name: None if value == "None" else value for name, value in json.loads(given).items()
+    }
     del sys.argv[1:]
     lanes: dict[int, Lane] = {}
     try:
-        serve(target, int(horizon) or None, lanes)
+        serve(target, find_maker(target, int(horizon) or None, arguments), lanes)
     except RefusalError as refusal:
         send(1, str(refusal).encode())
     except (Exception, SystemExit) as error:

@@ -4,7 +4,7 @@ use agent_core::{format::Kind, table::Axis};
 use anyhow::Result;
 
 use crate::{
-    exploration::HeldRandom,
+    exploration::{HeldRandom, MAX_HOLD},
     interface::{Interface, width},
     seeds::Seeds,
     settings::Settings,
@@ -28,7 +28,7 @@ pub struct Survey {
 
 impl Survey {
     pub fn take(simulator: &mut Simulator, seeds: &mut Seeds) -> Result<Self> {
-        let (mut random, mut explorer) = (seeds.generator(), HeldRandom::default());
+        let (mut random, mut explorer) = (seeds.generator(), HeldRandom::new(MAX_HOLD));
         let mut survey = Self { observations: Vec::new(), largest_reward: 0.0 };
         let mut command = Command::Reset(seeds.draw());
         for _ in 0..SURVEY_STEPS {
@@ -36,7 +36,7 @@ impl Survey {
             let lane = simulator.lane(0);
             survey.observations.push(lane.observation.clone());
             survey.largest_reward = survey.largest_reward.max(lane.reward.abs());
-            command = match explorer.next(1.0, lane.mask(), simulator.interface().actions(), &mut random) {
+            command = match explorer.next(1.0, lane.mask(), simulator.interface(), &mut random) {
                 Some(action) if !lane.ended() => Command::Step(action),
                 _ => Command::Reset(seeds.draw()),
             };

@@ -7,47 +7,35 @@ mod session;
 use std::time::Instant;
 
 use agent_core::{
+    Model,
     limits::MAX_TABLE_VALUES,
     table::{Bins, Learner, Learning, Number, NumberType, Q8_8, Q16_16, Rule, TableSpec},
 };
-use anyhow::{Result, ensure};
-use rand::Rng;
+use anyhow::{Context, Result, bail, ensure};
 
 use binning::Survey;
-use scale::ValueScale;
-use session::Session;
+use session::{Session, State};
 
 use crate::{
     policy::{Label, PolicyFile, TableContents},
     progress::Progress,
-    run::{Job, Learned, Run, RunFolder, Summary},
+    run::{Clock, Job, Learned, Run, RunFolder, Save, Summary},
     seeds::{Purpose, Seeds},
     settings::{Settings, fraction},
     simulator::Simulator,
 };
 
-/// Learns the job's table, stores the run and writes its policy.
+/// Learns the job's table, or carries on with a `stored` run, and writes its policy.
 pub fn train_and_export(
     job: &Job,
-    rule: Rule,
+    stored: Option<Run>,
     folder: &RunFolder,
     progress: &mut dyn Progress,
 ) -> Result<Summary> {
-    let mut simulator = job.simulator()?;
-    let started = Instant::now();
-    let trained = train(&mut simulator, &job.settings, rule, progress)?;
-    let run = Run {
-        job: job.clone(),
-        interface: simulator.interface().clone(),
-        env_steps: trained.steps,
-        train_seconds: started.elapsed().as_secs_f64(),
-        learned: Learned::Table {
-            policy: trained.policy.bytes().to_vec(),
-            exploring_return: trained.exploring_return,
-        },
-    };
-    folder.save(&run)?;
-    let summary = folder.publish(&run, &mut simulator, &trained.policy, None, Instant::now())?;
+    let stored = stored.map(|run| Run { job: job.clone(), ..run });
+    let mut simulator = stored.as_ref().map_or_else(|| job.simulator(), Run::simulator)?;
+    let run = train(job, &mut simulator, stored.as_ref(), &mut folder.saver(stored.is_some()), progress)?;
+    let summary = export(&run, &mut simulator, folder)?;
     if run.env_steps > 0 && summary.mean_return <= summary.random_return {
         progress.note(
             "warning: the table plays no better than random; try more --steps, other --bins, or Rainbow"
@@ -57,85 +45,123 @@ pub fn train_and_export(
     Ok(summary)
 }
 
-/// Writes the `policy` of a stored run again.
-pub fn export(run: &Run, policy: &[u8], folder: &RunFolder) -> Result<Summary> {
-    let started = Instant::now();
-    check_budget(policy.len(), &run.job.settings)?;
-    folder.publish(run, &mut run.simulator()?, &PolicyFile::from_bytes(policy)?, None, started)
+/// Writes the policy of a run that learned a table.
+pub fn export(run: &Run, simulator: &mut Simulator, folder: &RunFolder) -> Result<Summary> {
+    let (started, policy) = (Instant::now(), policy_of(run)?);
+    check_budget(&policy, &run.job.settings)?;
+    folder.publish(run, simulator, &policy, None, started)
 }
 
-/// A learned table.
-#[derive(Debug)]
-pub struct Trained {
-    /// Its file.
-    pub policy: PolicyFile,
-    /// The steps that it learned from.
-    pub steps: u64,
-    /// The mean return of the episodes that ended in the last half of the planned steps.
-    pub exploring_return: Option<f64>,
+/// The policy of a run that learned a table.
+pub fn policy_of(run: &Run) -> Result<PolicyFile> {
+    let Learned::Table { policy, .. } = &run.learned else { bail!("the run has a teacher and no table") };
+    PolicyFile::from_bytes(policy)
 }
 
-/// Learns a table from nothing.
+/// Learns a table from nothing, or on from a `stored` run. `save` gets the run at each checkpoint
+/// and at the end.
 pub fn train(
+    job: &Job,
     simulator: &mut Simulator,
-    settings: &Settings,
-    rule: Rule,
+    stored: Option<&Run>,
+    save: &mut dyn Save,
     progress: &mut dyn Progress,
-) -> Result<Trained> {
-    match settings.table.number {
-        NumberType::Q16_16 => train_as::<Q16_16>(simulator, settings, rule, progress),
-        NumberType::Q8_8 => train_as::<Q8_8>(simulator, settings, rule, progress),
-        NumberType::F32 => train_as::<f32>(simulator, settings, rule, progress),
+) -> Result<Run> {
+    match job.settings.table.number {
+        NumberType::Q16_16 => train_as::<Q16_16>(job, simulator, stored, save, progress),
+        NumberType::Q8_8 => train_as::<Q8_8>(job, simulator, stored, save, progress),
+        NumberType::F32 => train_as::<f32>(job, simulator, stored, save, progress),
     }
 }
 
 fn train_as<N: Number>(
+    job: &Job,
+    simulator: &mut Simulator,
+    stored: Option<&Run>,
+    save: &mut dyn Save,
+    progress: &mut dyn Progress,
+) -> Result<Run> {
+    let (settings, interface) = (&job.settings, simulator.interface().clone());
+    let mut clock = Clock::start(settings, stored);
+    let (file, state) = match stored {
+        Some(run) => (policy_of(run)?, postcard::from_bytes(&run.state)?),
+        None => start::<N>(simulator, settings, settings.agent.rule().context("the agent is no table")?)?,
+    };
+    check_budget(&file, settings)?;
+    let (policy, examples) = (file.policy(), file.examples());
+    let Model::Table(table) = policy.model() else { bail!("the run's policy is no table") };
+    let mut values: Vec<N> = bytemuck::pod_collect_to_vec(table.values());
+    let learner = Learner::new(&mut values, interface.actions(), settings.discount(), table.spec().learning)?;
+
+    let mut save_session = |session: &Session<'_, N>, train_seconds| {
+        let (learner, state, values) = (&session.learner, &session.state, session.values());
+        let learning =
+            Learning { value_exponent: learner.learning().value_exponent, ..table.spec().learning };
+        let contents = TableContents {
+            spec: TableSpec { learning, ..table.spec() },
+            bins: table.bins(),
+            values: bytemuck::cast_slice(&values),
+        };
+        let label =
+            Label { interface: &interface, discount: settings.discount(), sequence: 0, examples: &examples };
+        let run = Run {
+            job: job.clone(),
+            interface: interface.clone(),
+            env_steps: state.steps,
+            train_seconds,
+            metrics: state.metrics.clone(),
+            learned: Learned::Table {
+                policy: contents.to_file(label)?.bytes().to_vec(),
+                exploring_return: state.late.known_mean(),
+            },
+            state: postcard::to_allocvec(state)?,
+        };
+        save(&run).map(|()| run)
+    };
+    let mut session = Session::new(learner, state, table.bins());
+    session.learn(
+        simulator,
+        settings,
+        &mut clock,
+        |session, seconds| save_session(session, seconds).map(drop),
+        progress,
+    )?;
+    save_session(&session, clock.seconds())
+}
+
+/// An empty table whose bins and scale fit some random play.
+fn start<N: Number>(
     simulator: &mut Simulator,
     settings: &Settings,
     rule: Rule,
-    progress: &mut dyn Progress,
-) -> Result<Trained> {
-    let (interface, number) = (simulator.interface().clone(), settings.table.number);
+) -> Result<(PolicyFile, State)> {
     let mut seeds = Seeds::new(settings.seed, Purpose::Training);
     let survey = Survey::take(simulator, &mut seeds)?;
-    let (axes, edges) = survey.bins(&interface, settings);
+    let interface = simulator.interface();
+    let (axes, edges) = survey.bins(interface, settings);
     let count = axes.iter().fold(interface.actions(), |count, axis| count.saturating_mul(axis.bins()));
     ensure!(
         count <= MAX_TABLE_VALUES,
         "the table would have over {MAX_TABLE_VALUES} values; use fewer --bins, or --agent rainbow"
     );
-    let bins = Bins::new(&axes, &edges)?;
 
     let (step_size, epsilon) = (fraction(settings.table.step_size), fraction(settings.table.epsilon));
-    let write = |values: &[N], value_exponent| {
-        let spec = TableSpec { number, learning: Learning { rule, step_size, epsilon, value_exponent } };
-        let label = Label {
-            interface: &interface,
-            discount: settings.discount(),
-            sequence: 0,
-            examples: &survey.observations,
-        };
-        TableContents { spec, bins, values: bytemuck::cast_slice(values) }.to_file(label)
-    };
-    let mut values = vec![N::zeroed(); count];
-    check_budget(write(&values, 0)?.bytes().len(), settings)?;
-
+    let (mut values, mut state) = (vec![N::zeroed(); count], State::new(settings, count, seeds));
     let learning = Learning { rule, step_size, epsilon, value_exponent: 0 };
     let mut learner = Learner::new(&mut values, interface.actions(), settings.discount(), learning)?;
-    learner.seed(seeds.generator().next_u64());
-    let mut scale = ValueScale::new(number);
-    scale.make_room(&mut learner, survey.largest_reward)?;
-    let mut session = Session::new(&mut learner, scale, bins, seeds);
-    let (steps, exploring) = session.learn(simulator, settings, progress)?;
-    Ok(Trained {
-        policy: write(learner.values(), learner.learning().value_exponent)?,
-        steps,
-        exploring_return: (exploring.count() > 0).then(|| exploring.mean()),
-    })
+    state.scale.make_room(&mut learner, survey.largest_reward)?;
+    let spec = TableSpec { number: settings.table.number, learning: learner.learning() };
+    let label =
+        Label { interface, discount: settings.discount(), sequence: 0, examples: &survey.observations };
+    Ok((
+        TableContents { spec, bins: Bins::new(&axes, &edges)?, values: bytemuck::cast_slice(&values) }
+            .to_file(label)?,
+        state,
+    ))
 }
 
-fn check_budget(bytes: usize, settings: &Settings) -> Result<()> {
-    let budget = settings.export.budget.unwrap_or(usize::MAX);
+fn check_budget(policy: &PolicyFile, settings: &Settings) -> Result<()> {
+    let (bytes, budget) = (policy.bytes().len(), settings.export.budget.unwrap_or(usize::MAX));
     ensure!(
         bytes <= budget,
         "the table needs {bytes} bytes and the budget is {budget}; raise it, or train with --number q8.8 or fewer --bins"

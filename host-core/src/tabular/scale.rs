@@ -5,8 +5,10 @@ use agent_core::{
     table::{Learner, Learning, Number, NumberType},
 };
 use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
 
 /// Keeps the value exponent as high as the values met so far allow.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct ValueScale {
     /// The share of the type's range that the values may fill; `None` for floating point.
     share: Option<f64>,

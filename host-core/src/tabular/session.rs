@@ -4,11 +4,14 @@ use std::{mem, ops::Range};
 
 use agent_core::table::{Bins, Learner, Learning, Number, Turn};
 use anyhow::Result;
+use rand::Rng;
+use serde::{Deserialize, Serialize};
 
 use super::scale::ValueScale;
 use crate::{
     play::{LANES, one_by_one, play, returns},
     progress::Progress,
+    run::{Clock, Measurement},
     seeds::{Purpose, Seeds},
     settings::{Settings, fraction},
     simulator::{Command, Simulator},
@@ -20,6 +23,9 @@ use crate::{
 const LEARNING_LANES: Range<usize> = LANES..2 * LANES;
 /// How often the step size changes, progress is told and a target is checked.
 const ROUNDS: u64 = 100;
+/// Greedy play for the metrics alone takes about one step for this many of learning.
+const STEPS_PER_TRIAL_STEP: u64 = 10;
+
 /// The share of the step size that is left at the end, which takes the noise out of the values.
 const FINAL_STEP_SHARE: f64 = 0.01;
 
@@ -32,61 +38,110 @@ struct Episode {
     total: f64,
 }
 
-pub struct Session<'s, 'a, N: Number> {
-    learner: &'s mut Learner<'a, N>,
-    scale: ValueScale,
-    bins: Bins<'s>,
+/// What a session needs, besides its table, to carry on. Episodes in progress start again.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct State {
+    pub steps: u64,
+    pub scale: ValueScale,
+    pub metrics: Vec<Measurement>,
+    /// The returns of the episodes that ended in the last half of the plan.
+    pub late: Moments,
     seeds: Seeds,
-    episodes: [Episode; LANES],
+    selection: Seeds,
     /// For each value, whether its action was ever allowed in its state.
     offered: Vec<bool>,
+    /// The target that greedy play has met.
+    met: Option<f64>,
 }
 
-impl<'s, 'a, N: Number> Session<'s, 'a, N> {
-    pub fn new(learner: &'s mut Learner<'a, N>, scale: ValueScale, bins: Bins<'s>, seeds: Seeds) -> Self {
-        let offered = vec![false; learner.values().len()];
-        Self { learner, scale, bins, seeds, episodes: Default::default(), offered }
+impl State {
+    pub fn new(settings: &Settings, values: usize, seeds: Seeds) -> Self {
+        Self {
+            steps: 0,
+            scale: ValueScale::new(settings.table.number),
+            metrics: Vec::new(),
+            late: Moments::default(),
+            seeds,
+            selection: Seeds::new(settings.seed, Purpose::Selection),
+            offered: vec![false; values],
+            met: None,
+        }
+    }
+}
+
+pub struct Session<'a, N: Number> {
+    pub learner: Learner<'a, N>,
+    pub state: State,
+    bins: Bins<'a>,
+    episodes: [Episode; LANES],
+}
+
+impl<'a, N: Number> Session<'a, N> {
+    pub fn new(mut learner: Learner<'a, N>, mut state: State, bins: Bins<'a>) -> Self {
+        learner.seed(state.seeds.generator().next_u64());
+        Self { learner, state, bins, episodes: Default::default() }
     }
 
-    /// Learns for the planned steps, or until the target is met. Returns the steps taken, and the
-    /// returns of the episodes that ended in the last half of the plan.
+    /// Learns for the planned steps, or until the target is met. `save` gets the session and its
+    /// seconds whenever `clock` says so.
     pub fn learn(
         &mut self,
         simulator: &mut Simulator,
         settings: &Settings,
+        clock: &mut Clock,
+        mut save: impl FnMut(&Self, f64) -> Result<()>,
         progress: &mut dyn Progress,
-    ) -> Result<(u64, Moments)> {
-        let planned = settings.steps.unwrap_or((500 * self.offered.len() as u64).clamp(200_000, 2_000_000));
-        let mut selection = Seeds::new(settings.seed, Purpose::Selection);
-        let (mut steps, mut late) = (0, Moments::default());
-        simulator
-            .run(&LEARNING_LANES.map(|lane| (lane, Command::Reset(self.seeds.draw()))).collect::<Vec<_>>())?;
+    ) -> Result<()> {
+        let planned =
+            settings.steps.unwrap_or((500 * self.state.offered.len() as u64).clamp(200_000, 2_000_000));
+        simulator.run(
+            &LEARNING_LANES.map(|lane| (lane, Command::Reset(self.state.seeds.draw()))).collect::<Vec<_>>(),
+        )?;
+        let (mut recent, mut next_trial) = (Moments::default(), 0);
         for round in 1..=ROUNDS {
+            let end = planned * round / ROUNDS;
+            let is_met = settings.target_return.is_some_and(|target| self.state.met >= Some(target));
+            if self.state.steps >= end || is_met {
+                continue;
+            }
             let lateness = (2.0 * round as f64 / ROUNDS as f64 - 1.0).max(0.0);
-            let step_size = fraction(settings.table.step_size * FINAL_STEP_SHARE.powf(lateness));
-            self.learner.set_learning(Learning { step_size, ..self.learner.learning() })?;
-            let mut recent = Moments::default();
-            while steps < planned * round / ROUNDS {
-                let lanes = (planned - steps).min(LANES as u64);
-                steps += lanes;
-                self.step(simulator, lanes as usize, |total| {
+            let step_size = settings.table.step_size * FINAL_STEP_SHARE.powf(lateness);
+            self.learner
+                .set_learning(Learning { step_size: fraction(step_size), ..self.learner.learning() })?;
+            while self.state.steps < end {
+                let mut late = self.state.late;
+                self.step(simulator, (planned - self.state.steps).min(LANES as u64) as usize, |total| {
                     recent.add(total);
                     if lateness > 0.0 {
                         late.add(total);
                     }
                 })?;
+                self.state.late = late;
+                clock.tick(|seconds| save(self, seconds))?;
             }
-            let detail = (recent.count() > 0).then(|| format!("exploring return {}", Rounded(recent.mean())));
-            progress.advance("training", steps, planned, detail.unwrap_or_default());
+            let detail = recent.known_mean().map(|mean| format!("exploring return {}", Rounded(mean)));
+            progress.advance("training", self.state.steps, planned, detail.unwrap_or_default());
+            if self.state.steps < next_trial.min(planned) && settings.target_return.is_none() {
+                continue;
+            }
+            let (greedy, played) = self.play_greedily(simulator, LANES)?;
+            next_trial = self.state.steps + (STEPS_PER_TRIAL_STEP * played).min(planned / 10);
+            self.state.metrics.push(Measurement {
+                greedy_return: greedy.mean(),
+                greedy_error: greedy.standard_error(),
+                exploring_return: mem::take(&mut recent).known_mean(),
+                epsilon: settings.table.epsilon,
+                learning_rate: step_size,
+                ..Measurement::now(self.state.steps, clock.seconds())
+            });
             if let Some(target) = settings.target_return
-                && self.greedy_return(simulator, &selection.take(LANES))? >= target
-                && self.greedy_return(simulator, &selection.take(settings.export.episodes))? >= target
+                && greedy.mean() >= target
+                && self.play_greedily(simulator, settings.export.episodes)?.0.mean() >= target
             {
-                break;
+                self.state.met = Some(target);
             }
         }
-        self.bury_actions_never_offered();
-        Ok((steps, late))
+        Ok(())
     }
 
     /// Takes one step in the first `lanes` and learns from each. `ended` gets each episode's return.
@@ -95,47 +150,52 @@ impl<'s, 'a, N: Number> Session<'s, 'a, N> {
         for (index, episode) in LEARNING_LANES.zip(&mut self.episodes[..lanes]) {
             let lane = simulator.lane(index);
             episode.state = self.bins.state(&lane.observation)?;
-            for (action, offered) in self.offered[episode.state * actions..][..actions].iter_mut().enumerate()
+            for (action, offered) in
+                self.state.offered[episode.state * actions..][..actions].iter_mut().enumerate()
             {
                 *offered |= lane.mask().allows(action);
             }
             self.learner.switch(episode.turn);
             episode.action = self.learner.explore(episode.state, lane.mask())?;
             episode.turn = self.learner.switch(Turn::default());
-            commands.push((index, Command::Step(episode.action)));
+            commands.push((index, Command::Step(episode.action.into())));
         }
         simulator.run(&commands)?;
+        self.state.steps += lanes as u64;
 
         commands.clear();
         for (index, episode) in LEARNING_LANES.zip(&mut self.episodes[..lanes]) {
             let lane = simulator.lane(index);
-            self.scale.make_room(self.learner, lane.reward)?;
+            self.state.scale.make_room(&mut self.learner, lane.reward)?;
             self.learner.switch(episode.turn);
             self.learner.learn(lane.reward as f32, lane.next().binned(&self.bins)?)?;
             episode.turn = self.learner.switch(Turn::default());
-            self.scale.saw(self.learner.row(episode.state)?[episode.action]);
+            self.state.scale.saw(self.learner.row(episode.state)?[episode.action]);
             episode.total += lane.reward;
             if lane.ended() {
                 ended(mem::take(&mut episode.total));
-                commands.push((index, Command::Reset(self.seeds.draw())));
+                commands.push((index, Command::Reset(self.state.seeds.draw())));
             }
         }
         simulator.run(&commands)
     }
 
-    fn greedy_return(&self, simulator: &mut Simulator, seeds: &[u32]) -> Result<f64> {
-        let actor = one_by_one(|observation, mask| {
-            Ok(mask.best(self.learner.row(self.bins.state(observation)?)?)?.0)
+    /// The returns of some fresh episodes, and their steps.
+    fn play_greedily(&mut self, simulator: &mut Simulator, episodes: usize) -> Result<(Moments, u64)> {
+        let actor = one_by_one(|lane| {
+            Ok(lane.mask().best(self.learner.row(self.bins.state(&lane.observation)?)?)?.0.into())
         });
-        Ok(returns(&play(simulator, seeds, actor)?).mean())
+        let played = play(simulator, &self.state.selection.take(episodes), actor)?;
+        Ok((returns(&played), played.iter().map(|episode| u64::from(episode.steps)).sum()))
     }
 
+    /// The values for a policy file.
+    ///
     /// An action that was always masked still has its starting value, which may beat the learned
     /// ones. This puts it just below them, so that firmware that passes no mask avoids it too.
-    fn bury_actions_never_offered(&mut self) {
-        let actions = self.learner.actions();
-        for (row, offered) in self.learner.values_mut().chunks_mut(actions).zip(self.offered.chunks(actions))
-        {
+    pub fn values(&self) -> Vec<N> {
+        let (mut values, actions) = (self.learner.values().to_vec(), self.learner.actions());
+        for (row, offered) in values.chunks_mut(actions).zip(self.state.offered.chunks(actions)) {
             let learned =
                 row.iter().zip(offered).filter(|&(_, &offered)| offered).map(|(value, _)| value.to_f64());
             if let Some(lowest) = learned.reduce(f64::min) {
@@ -146,5 +206,6 @@ impl<'s, 'a, N: Number> Session<'s, 'a, N> {
                     .for_each(|(value, _)| *value = below);
             }
         }
+        values
     }
 }

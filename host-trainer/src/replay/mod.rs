@@ -1,11 +1,12 @@
-//! Prioritized replay (Schaul et al., 2016) of n-step transitions.
+//! Replay of n-step transitions, uniform or prioritized (Schaul et al., 2016).
 
 mod n_step;
 mod sum_tree;
 
-use agent_core::Random;
+use agent_core::{Action, Random};
 use anyhow::{Result, ensure};
 use rand::RngExt;
+use serde::{Deserialize, Serialize};
 
 pub use n_step::NStep;
 pub use sum_tree::SumTree;
@@ -14,24 +15,25 @@ pub use sum_tree::SumTree;
 const PRIORITY_FLOOR: f64 = 1e-3;
 
 /// One action, and where it had led some steps later.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Transition {
     /// What was seen before the action.
-    pub observation: Vec<f32>,
-    /// The action's index.
-    pub action: usize,
+    pub state: Vec<f32>,
+    /// The action.
+    pub action: Action,
     /// The discounted sum of the rewards in between.
     pub reward: f64,
-    /// The weight of the next observation's value: zero if the episode terminated.
+    /// The weight of the next state's value: zero if the episode terminated.
     pub discount: f64,
     /// What was seen afterwards.
-    pub next_observation: Vec<f32>,
+    pub next_state: Vec<f32>,
     /// The actions that were allowed there; empty for all.
     pub next_allowed: Vec<bool>,
 }
 
-/// The most recent transitions, drawn in proportion to a power of their last loss.
-#[derive(Debug)]
+/// The most recent transitions, drawn in proportion to a power of their last loss. With an
+/// exponent of zero, that is uniform.
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Replay {
     transitions: Vec<Transition>,
     priorities: SumTree,

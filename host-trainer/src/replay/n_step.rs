@@ -1,16 +1,18 @@
 use std::collections::VecDeque;
 
+use agent_core::Action;
 use host_core::simulator::Lane;
+use serde::{Deserialize, Serialize};
 
 use super::Transition;
 
 /// Joins the steps of one environment into transitions of up to `n` steps.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct NStep {
     n: usize,
     discount: f64,
-    /// The observation, action and reward of each step that is not yet in a transition.
-    window: VecDeque<(Vec<f32>, usize, f64)>,
+    /// The state, action and reward of each step that is not yet in a transition.
+    window: VecDeque<(Vec<f32>, Action, f64)>,
 }
 
 impl NStep {
@@ -21,8 +23,8 @@ impl NStep {
 
     /// Adds a step whose outcome is in `after`, and emits each transition that it completes. The
     /// end of an episode completes all of them, so none spans two episodes.
-    pub fn push(&mut self, observation: Vec<f32>, action: usize, after: &Lane, emit: impl FnMut(Transition)) {
-        self.window.push_back((observation, action, after.reward));
+    pub fn push(&mut self, state: Vec<f32>, action: Action, after: &Lane, emit: impl FnMut(Transition)) {
+        self.window.push_back((state, action, after.reward));
         self.complete(if after.ended() { 0 } else { self.n - 1 }, after, emit);
     }
 
@@ -39,9 +41,9 @@ impl NStep {
                 self.window.iter().rev().fold(0.0, |later, (_, _, reward)| reward + self.discount * later);
             // A time limit is no part of the task, so a truncated episode still bootstraps.
             let discount = if lane.terminated { 0.0 } else { self.discount.powi(self.window.len() as i32) };
-            let (observation, action, _) = self.window.pop_front().expect("the window is not empty");
-            let (next_observation, next_allowed) = (lane.observation.clone(), lane.allowed.clone());
-            emit(Transition { observation, action, reward, discount, next_observation, next_allowed });
+            let (state, action, _) = self.window.pop_front().expect("the window is not empty");
+            let (next_state, next_allowed) = (lane.state().to_vec(), lane.allowed.clone());
+            emit(Transition { state, action, reward, discount, next_state, next_allowed });
         }
     }
 }

@@ -1,5 +1,8 @@
+use serde::{Deserialize, Serialize};
+
 /// Non-negative weights, with updates and weighted draws in logarithmic time.
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(from = "Weights", into = "Weights")]
 pub struct SumTree {
     /// Node `i` is the sum of nodes `2i` and `2i + 1`. The second half holds the weights.
     nodes: Vec<f64>,
@@ -43,5 +46,25 @@ impl SumTree {
             }
         }
         node - self.nodes.len() / 2
+    }
+}
+
+/// A tree as it is stored: its number of slots, and their weights up to the last that is not zero.
+#[derive(Serialize, Deserialize)]
+struct Weights(usize, Vec<f64>);
+
+impl From<SumTree> for Weights {
+    fn from(SumTree { mut nodes }: SumTree) -> Self {
+        let mut weights = nodes.split_off(nodes.len() / 2);
+        weights.truncate(weights.iter().rposition(|&weight| weight != 0.0).map_or(0, |last| last + 1));
+        Self(nodes.len(), weights)
+    }
+}
+
+impl From<Weights> for SumTree {
+    fn from(Weights(slots, weights): Weights) -> Self {
+        let mut tree = Self::new(slots);
+        weights.into_iter().enumerate().for_each(|(slot, weight)| tree.set(slot, weight));
+        tree
     }
 }

@@ -1,13 +1,14 @@
 use agent_core::Mask;
 use host_core::{
+    interface::Interface,
     play::{play_policy, returns},
     run::RunFolder,
-    simulator::Simulator,
+    simulator::{Setup, Simulator},
 };
 use host_trainer::export::{export, find_student};
 use rand::RngExt;
 
-use crate::tasks::{assert_near, job, learn, task, teacher};
+use crate::tasks::{assert_near, job, learn, scripted, task, teacher};
 
 /// Say whether two readings are on the same side of their middles, for `base` and a `prize`.
 /// One is near 0.001, one near 100,000, and a third never varies.
@@ -72,13 +73,36 @@ fn a_student_that_fails_the_check_is_not_written() {
     let mut run = learn(&mut simulator, &job(16_000, 0.9));
     let directory = tempfile::tempdir().unwrap();
     let folder = RunFolder(directory.path().into());
-    folder.save(&run).unwrap();
+    folder.saver(false)(&run).unwrap();
 
     run.job.settings.export.budget = Some(300);
     let error = format!("{:#}", export(&run, &mut simulator, &folder, &mut |_| ()).unwrap_err());
     assert!(error.contains("no int8 student was shown") && error.contains("larger --budget"), "{error}");
     assert!(!directory.path().join("policy.fqp").exists());
+    let report = std::fs::read_to_string(directory.path().join("report.html")).unwrap();
+    assert!(report.contains("no int8 student was shown") && report.contains("<svg"));
 
     let summary = export(&folder.load().unwrap(), &mut simulator, &folder, &mut |_| ()).unwrap();
     assert!(summary.policy.exists() && summary.policy_bytes > 300);
+}
+
+/// A level near 1,000 wanders by 300, and the task is to say whether it has just risen by 0.5.
+#[test]
+fn a_history_shows_a_change_that_is_tiny_beside_the_input() {
+    let mut job = job(8000, 0.5);
+    job.settings.history = 3;
+    let setup = Setup { horizon: Some(10), ..job.settings.setup() };
+    let mut simulator = scripted(Interface::plain(1, 2), &setup, |lane, action, random| match action {
+        None => lane.observation[0] = random.random_range(700.0..1300.0),
+        Some(action) => {
+            let rose = lane.observation[0] > lane.earlier().last().unwrap()[0];
+            lane.reward = (action.index() == Some(rose.into())).into();
+            lane.observation[0] += if random.random() { 0.5 } else { -0.5 };
+        }
+    });
+    let (policy, _) = find_student(&learn(&mut simulator, &job), &mut simulator, &mut |_| ()).unwrap();
+    let act = |agent: &mut agent_core::Agent<'_>| {
+        Ok([800.0, 800.5, 800.0, 799.5, 800.0, 800.5].map(|level| agent.act(&[level], Mask::ALL).unwrap()))
+    };
+    assert_eq!(policy.with_agent(act).unwrap(), [0, 1, 0, 0, 1, 1]);
 }

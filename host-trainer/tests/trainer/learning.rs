@@ -3,6 +3,7 @@ use std::{cell::Cell, rc::Rc};
 use host_core::{
     play::{play, returns},
     run::Run,
+    settings::{AgentKind, NetworkSettings},
     simulator::Simulator,
 };
 use host_trainer::training::train;
@@ -33,8 +34,12 @@ fn corridor(prize: f64) -> Simulator {
 
 #[test]
 fn the_optimal_values_are_learned_at_any_scale_of_reward() {
-    for prize in [0.01, 1000.0] {
-        let run = learn(&mut corridor(prize), &job(12_000, 0.8));
+    for (prize, agent) in
+        [0.01, 1000.0].into_iter().flat_map(|prize| [(prize, AgentKind::Rainbow), (prize, AgentKind::Dqn)])
+    {
+        let mut job = job(12_000, 0.8);
+        job.settings.network = NetworkSettings::preset(agent);
+        let run = learn(&mut corridor(prize), &job);
         let values = teacher(&run).q_values([&[0.0][..], &[1.0], &[2.0], &[3.0]]);
         let (back, forward): (Vec<f32>, Vec<f32>) = values.chunks(2).map(|pair| (pair[0], pair[1])).unzip();
         let expected = [3, 2, 1, 0].map(|steps| (prize * 0.8_f64.powi(steps)) as f32);
@@ -53,7 +58,7 @@ fn a_masked_action_is_never_taken() {
     });
     // Longer returns would include the worse actions that the noise picks early in training.
     let mut job = job(10_000, 0.5);
-    job.settings.rainbow.n_step = 1;
+    job.settings.network.n_step = 1;
     let run = learn(&mut simulator, &job);
     // The next state is worth (1 + 5) / 2 / (1 - 0.5) on average, or 10 if the mask were ignored.
     assert_near(&teacher(&run).q_values([&[1.0][..]]), &[3.0, 4.0, 8.0], 0.9);
@@ -70,12 +75,15 @@ fn the_best_checkpoint_is_kept_and_not_the_last() {
     });
     let mut saved: Vec<Run> = Vec::new();
     let mut save = |run: &Run| {
-        spoiled.set(true);
-        saved.push(run.clone());
+        if !run.metrics.is_empty() && !spoiled.replace(true) {
+            saved.push(run.clone());
+        }
         Ok(())
     };
-    let run = train(&job(12_000, 0.9), &mut simulator, Device::Cpu, &mut save, &mut |_| ()).unwrap();
-    assert!(saved[0].env_steps < 5000 && run.env_steps == 12_000);
+    let mut job = job(12_000, 0.9);
+    job.settings.checkpoint_seconds = 0.0;
+    let run = train(&job, &mut simulator, Device::Cpu, None, &mut save, &mut |_| ()).unwrap();
+    assert!(saved[0].env_steps < 11_000 && run.env_steps == 12_000);
     assert_eq!(checkpoint(&run).parameters, checkpoint(&saved[0]).parameters);
     assert_near(&teacher(&run).q_values([&[0.0][..]]), &[1.0, 0.0], 0.1);
 }
@@ -127,4 +135,44 @@ fn training_stops_at_its_target_and_repeats_for_a_seed() {
     assert_eq!(returns(&play(&mut simulator, &[1, 2], teacher(&runs[0]).actor()).unwrap()).mean(), 1.0);
     assert_eq!(checkpoint(&runs[0]).parameters, checkpoint(&runs[1]).parameters);
     assert_ne!(checkpoint(&runs[0]).parameters, checkpoint(&runs[2]).parameters);
+}
+
+/// Only a change of action pays, and nothing shows the last one. So noise earns about 10 in an
+/// episode, and any policy without it earns nothing.
+#[test]
+fn a_checkpoint_is_scored_without_its_noise() {
+    // The address of a lane's generator tells the lanes apart.
+    let mut last_actions = std::collections::HashMap::new();
+    let mut simulator = task(1, 2, 21, move |lane, action, random| {
+        let last = last_actions.insert(std::ptr::from_mut(random), action).flatten();
+        lane.reward = action.zip(last).is_some_and(|(action, last)| action != last).into();
+    });
+    let mut job = job(6000, 0.5);
+    let network = &mut job.settings.network;
+    (network.noise, network.epsilon_start, network.epsilon_end) = (20.0, 0.0, 0.0);
+    let last = learn(&mut simulator, &job).metrics.pop().unwrap();
+    assert!(
+        last.exploring_return > Some(3.0) && (last.greedy_return, last.best_return) == (0.0, Some(0.0)),
+        "{last:?}"
+    );
+}
+
+/// Action 0 always pays 1. Action 1 pays nothing at first, and 500 from some way into training.
+#[test]
+fn a_reward_that_appears_late_is_found_learned_and_waited_for() {
+    for agent in [AgentKind::Rainbow, AgentKind::Dqn] {
+        let mut calls = 0;
+        let mut simulator = task(1, 2, 1, move |lane, action, _| {
+            calls += u32::from(action.is_some());
+            let prize = if calls > 30_000 { 500.0 } else { 0.0 };
+            (lane.reward, lane.terminated) =
+                (action.map_or(0.0, |action| [1.0, prize][action]), action.is_some());
+        });
+        let mut job = job(0, 0.9);
+        (job.settings.steps, job.settings.network) = (None, NetworkSettings::preset(agent));
+        job.settings.target_return = Some(500.0);
+        let run = learn(&mut simulator, &job);
+        let last = run.metrics.last().unwrap();
+        assert!(last.best_return == Some(500.0) && last.support_high > Some(500.0), "{last:?}");
+    }
 }

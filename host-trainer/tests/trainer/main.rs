@@ -1,7 +1,10 @@
-//! Rainbow's parts against brute force, and the whole on small tasks with known answers.
+//! The learner's parts against brute force, and the whole on small tasks with known answers.
 
 mod export;
+mod family;
+mod learner;
 mod learning;
-mod rainbow;
+mod losses;
 mod replay;
+mod resume;
 mod tasks;

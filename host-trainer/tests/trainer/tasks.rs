@@ -1,29 +1,29 @@
 //! Small tasks, and a way to train on them.
 
-use agent_core::Random;
+use agent_core::{Action, Random};
 use anyhow::Result;
 use host_core::{
     interface::Interface,
     run::{Checkpoint, Job, Learned, Run},
     settings::Settings,
-    simulator::{Backend, Command, Lane, Simulator, Source},
+    simulator::{Backend, Command, Lane, Setup, Simulator, Source},
 };
-use host_trainer::{rainbow::Teacher, training::train};
+use host_trainer::{dqn::Teacher, export::teacher_of, training::train};
 use rand::SeedableRng;
 use tch::Device;
 
 /// Calls a function with the lane and the action, or with no action to start an episode.
 struct Scripted<Step>(Step, Vec<Random>);
 
-impl<Step: FnMut(&mut Lane, Option<usize>, &mut Random)> Backend for Scripted<Step> {
-    fn run(&mut self, commands: &[(usize, Command)], lanes: &mut [Lane]) -> Result<()> {
+impl<Step: FnMut(&mut Lane, Option<&Action>, &mut Random)> Backend for Scripted<Step> {
+    fn run(&mut self, commands: &[(usize, Command)], lanes: &mut [Lane], _: &Interface) -> Result<()> {
         self.1.resize(lanes.len(), Random::seed_from_u64(0));
-        for &(index, command) in commands {
+        for &(index, ref command) in commands {
             let (lane, random) = (&mut lanes[index], &mut self.1[index]);
             (lane.reward, lane.terminated, lane.truncated) = (0.0, false, false);
             match command {
                 Command::Step(action) => self.0(lane, Some(action), random),
-                Command::Reset(seed) => {
+                &Command::Reset(seed) => {
                     *random = Random::seed_from_u64(seed.into());
                     self.0(lane, None, random);
                 }
@@ -33,14 +33,24 @@ impl<Step: FnMut(&mut Lane, Option<usize>, &mut Random)> Backend for Scripted<St
     }
 }
 
+pub fn scripted(
+    interface: Interface,
+    setup: &Setup,
+    step: impl FnMut(&mut Lane, Option<&Action>, &mut Random) + 'static,
+) -> Simulator {
+    Simulator::new(Box::new(Scripted(step, Vec::new())), interface, setup).unwrap()
+}
+
 pub fn task(
     inputs: usize,
     actions: usize,
     horizon: u32,
-    step: impl FnMut(&mut Lane, Option<usize>, &mut Random) + 'static,
+    mut step: impl FnMut(&mut Lane, Option<usize>, &mut Random) + 'static,
 ) -> Simulator {
-    Simulator::new(Box::new(Scripted(step, Vec::new())), Interface::plain(inputs, actions), Some(horizon))
-        .unwrap()
+    let setup = Setup { horizon: Some(horizon), ..Setup::default() };
+    scripted(Interface::plain(inputs, actions), &setup, move |lane, action, random| {
+        step(lane, action.and_then(Action::index), random)
+    })
 }
 
 pub fn job(steps: u64, gamma: f64) -> Job {
@@ -52,16 +62,16 @@ pub fn job(steps: u64, gamma: f64) -> Job {
 }
 
 pub fn learn(simulator: &mut Simulator, job: &Job) -> Run {
-    train(job, simulator, Device::Cpu, &mut |_| Ok(()), &mut |_| ()).unwrap()
+    train(job, simulator, Device::Cpu, None, &mut |_: &Run| Ok(()), &mut |_| ()).unwrap()
 }
 
 pub fn checkpoint(run: &Run) -> &Checkpoint {
-    let Learned::Teacher(checkpoint) = &run.learned else { panic!("Rainbow learns a teacher") };
+    let Learned::Teacher(checkpoint) = &run.learned else { panic!("the run has no teacher") };
     checkpoint
 }
 
 pub fn teacher(run: &Run) -> Teacher<'_> {
-    Teacher::new(checkpoint(run), run.interface.actions(), &run.job.settings.rainbow).unwrap()
+    teacher_of(run).unwrap()
 }
 
 #[track_caller]

@@ -1,5 +1,7 @@
-//! The range of the atoms, taken from the returns that are seen. The bound
+//! The range of returns that a network can predict, taken from the returns that are seen. The bound
 //! `reward range / (1 - gamma)` is no substitute: it is often so wide that nothing is learned.
+
+use serde::{Deserialize, Serialize};
 
 /// The share of the range that is added at each end.
 const PADDING: f64 = 0.1;
@@ -9,22 +11,21 @@ const NARROWING_GAIN: f64 = 4.0;
 const MAX_NARROWINGS: u32 = 3;
 
 /// The values of the lowest and the highest atom.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[allow(missing_docs, reason = "the type's own line says it")]
 pub struct Support {
     pub low: f64,
     pub high: f64,
 }
 
-impl Support {
-    /// The distance between neighbouring atoms.
-    pub fn spacing(self, atoms: usize) -> f64 {
-        (self.high - self.low) / (atoms - 1) as f64
+impl Default for Support {
+    fn default() -> Self {
+        Self { low: -1.0, high: 1.0 }
     }
 }
 
 /// The lowest and the highest discounted return from any step of some episodes.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Extremes {
     discount: f64,
     low: f64,
@@ -37,9 +38,11 @@ impl Extremes {
         Self { discount, low: f64::INFINITY, high: f64::NEG_INFINITY }
     }
 
-    /// Takes in an episode. One that has not terminated is taken to go on earning its mean reward.
+    /// Takes in an episode. One that has not terminated is taken to go on earning the mean reward
+    /// of its last half, since the first is often spent on getting somewhere.
     pub fn add(&mut self, rewards: &[f64], terminated: bool) {
-        let mean = rewards.iter().sum::<f64>() / rewards.len().max(1) as f64;
+        let late = &rewards[rewards.len() / 2..];
+        let mean = late.iter().sum::<f64>() / late.len().max(1) as f64;
         let mut value = if terminated || self.discount == 1.0 { 0.0 } else { mean / (1.0 - self.discount) };
         for reward in rewards.iter().rev() {
             value = reward + self.discount * value;
@@ -54,7 +57,7 @@ impl Extremes {
 /// meets, or a large constant in the reward, leaves the differences that matter within one atom.
 /// So when learning stalls, the support narrows to what greedy play earns, and anything worse
 /// lands on the lowest atom. If that hides a risk, greedy play meets it and the support widens.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct ReturnRange {
     seen: Extremes,
     /// Once narrowed, the lowest return to cover.
@@ -93,7 +96,7 @@ impl ReturnRange {
 
     /// The support. Unless it narrows, it moves only when a return falls outside it.
     pub fn support(&self) -> Support {
-        self.support.unwrap_or(Support { low: -1.0, high: 1.0 })
+        self.support.unwrap_or_default()
     }
 
     fn cover(&mut self) {

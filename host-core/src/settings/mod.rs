@@ -1,23 +1,45 @@
 //! Everything about a run that a user can choose. `docs/settings.md` lists the defaults.
 
-use std::{fmt::Display, ops::RangeInclusive, path::Path};
+mod layers;
+mod network;
+
+use std::{fmt::Display, ops::RangeInclusive};
 
 use agent_core::{
     Fraction,
+    limits::{MAX_ACTIONS, MAX_HISTORY},
     table::{NumberType, Rule},
 };
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::files;
+pub use network::{Dueling, LossKind, NetworkSettings, ReplayKind, TargetKind};
 
-/// What learns.
+use crate::{
+    interface::Levels,
+    simulator::{Arguments, Setup},
+};
+
+/// What learns. Each network is a [preset](NetworkSettings::preset) of one learner, and is
+/// distilled into an int8 student.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum AgentKind {
-    /// A Rainbow teacher, distilled into an int8 network.
+    /// DQN with all six improvements (Hessel et al., 2018).
     #[default]
     Rainbow,
+    /// Replay and a target network (Mnih et al., 2015).
+    Dqn,
+    /// DQN with double Q-learning.
+    DoubleDqn,
+    /// Double DQN with a dueling head.
+    DuelingDqn,
+    /// DQN on categorical distributions.
+    C51,
+    /// DQN on quantiles.
+    QrDqn,
+    /// A learned actor in the place of the argmax, for continuous actions.
+    Nfqca,
     /// A table, by Q-learning.
     QLearning,
     /// A table, by SARSA.
@@ -28,9 +50,9 @@ impl AgentKind {
     /// The update rule, if this is a table.
     pub fn rule(self) -> Option<Rule> {
         match self {
-            Self::Rainbow => None,
             Self::QLearning => Some(Rule::QLearning),
             Self::Sarsa => Some(Rule::Sarsa),
+            _ => None,
         }
     }
 }
@@ -65,13 +87,14 @@ macro_rules! settings {
         }
 
         impl $name {
-            fn check_ranges(&self) -> Result<()> {
-                $($(within(stringify!($field), self.$field, $range)?;)?)*
+            pub(super) fn check_ranges(&self) -> anyhow::Result<()> {
+                $($($crate::settings::within(stringify!($field), self.$field, $range)?;)?)*
                 Ok(())
             }
         }
     };
 }
+use settings;
 
 settings! {
     /// The settings of a run.
@@ -88,52 +111,24 @@ settings! {
         target_return: Option<f64> = None, in -1e30..=1e30;
         /// The steps after which an episode is truncated. By default, the task decides.
         horizon: Option<u32> = None, in 1..=100_000_000;
+        /// How many observations a network sees: the present one, and those before it.
+        history: usize = 1, in 1..=MAX_HISTORY;
+        /// The levels of a `Box` action: one number for all dimensions, or one for each.
+        levels: Vec<u32> = Vec::new();
+        /// The time between two saves of the run.
+        checkpoint_seconds: f64 = 5.0, in 0.0..=1e6;
         /// Where the teacher trains.
         device: DeviceChoice = DeviceChoice::default();
         /// libtorch's threads. More than one is slower for networks of the default size.
         threads: u16 = 1, in 1..=256;
-        /// The Rainbow teacher.
-        rainbow: RainbowSettings = RainbowSettings::default();
+        /// For the environment's constructor.
+        env_args: Arguments = Arguments::new();
+        /// The teacher.
+        network: NetworkSettings = NetworkSettings::default();
         /// The tabular learners.
         table: TableSettings = TableSettings::default();
         /// The policy file.
         export: ExportSettings = ExportSettings::default();
-    }
-}
-
-settings! {
-    /// The settings of the Rainbow teacher.
-    RainbowSettings {
-        /// The units in each of the two hidden layers.
-        width: usize = 64, in 2..=4096;
-        /// The atoms of each return distribution.
-        atoms: usize = 51, in 2..=1001;
-        /// The transitions in one update.
-        batch: usize = 64, in 1..=65_536;
-        /// Adam's step size.
-        learning_rate: f64 = 2e-3, in 1e-9..=1.0;
-        /// The rewards in a return before it bootstraps.
-        n_step: usize = 5, in 1..=1000;
-        /// How far the target network moves toward the online one in each update.
-        target_rate: f64 = 0.03, in 1e-9..=1.0;
-        /// The environments stepped together, once for each update.
-        environments: usize = 8, in 1..=1024;
-        /// The random steps before the first update.
-        warmup_steps: u64 = 2048, in 1..=100_000_000;
-        /// The transitions that replay keeps.
-        replay_capacity: usize = 200_000, in 1..=50_000_000;
-        /// How strongly replay prefers surprising transitions.
-        priority_exponent: f64 = 0.5, in 0.0..=1.0;
-        /// The first exponent of the importance weights, which rises to 1.
-        importance_start: f64 = 0.4, in 0.0..=1.0;
-        /// The first size of the head's weight noise.
-        noise: f64 = 0.5, in 0.0..=100.0;
-        /// The first probability of starting a held random action.
-        epsilon_start: f64 = 0.3, in 0.0..=1.0;
-        /// The last such probability.
-        epsilon_end: f64 = 0.01, in 0.0..=1.0;
-        /// The updates over which epsilon falls and the importance exponent rises.
-        anneal_updates: u64 = 4000, in 1..=1_000_000_000;
     }
 }
 
@@ -164,26 +159,62 @@ settings! {
 }
 
 impl Settings {
-    /// Reads a TOML file. What it leaves out keeps its default.
-    pub fn read(path: &Path) -> Result<Self> {
-        toml::from_str(&files::read_text(path)?)
-            .with_context(|| format!("cannot use the settings in {}", path.display()))
+    /// Refuses a number outside its range, or settings that do not go together.
+    pub fn check(&self) -> Result<()> {
+        self.check_ranges()?;
+        self.network.check_ranges()?;
+        self.table.check_ranges()?;
+        self.export.check_ranges()?;
+        self.levels.iter().try_for_each(|&levels| within("levels", levels, 2..=MAX_ACTIONS as u32))?;
+        let arguments: Option<Arguments> = serde_json::from_value(serde_json::json!(self.env_args)).ok();
+        ensure!(arguments.is_some(), "env_args cannot hold inf or nan");
+        if self.agent.rule().is_some() {
+            ensure!(
+                self.device != DeviceChoice::Cuda,
+                "tables learn on the CPU, with the board's own code; leave out --device cuda"
+            );
+            ensure!(
+                self.history == 1,
+                "only networks keep a history; leave out --history, or use --agent rainbow"
+            );
+        }
+        if self.agent == AgentKind::Nfqca {
+            ensure!(self.levels.is_empty(), "nfqca's actions are continuous; leave out --levels");
+            ensure!(
+                self.network.dueling == Dueling::None,
+                "nfqca's critic values one action at a time, so dueling must be \"none\""
+            );
+        }
+        Ok(())
     }
 
-    /// Refuses a number outside its range, or a device that the agent cannot use.
-    pub fn check(&self) -> Result<()> {
-        let table_on_gpu = self.agent.rule().is_some() && self.device == DeviceChoice::Cuda;
-        ensure!(!table_on_gpu, "tables learn on the CPU, with the board's own code; leave out --device cuda");
-        self.check_ranges()?;
-        self.rainbow.check_ranges()?;
-        self.table.check_ranges()?;
-        self.export.check_ranges()
+    /// A warning about any setting that was changed and that this agent does not read.
+    pub fn unused(&self) -> Option<String> {
+        let section = if self.agent.rule().is_some() { "network." } else { "table." };
+        let keys: Vec<String> =
+            self.changes().into_iter().map(|(key, _)| key).filter(|key| key.starts_with(section)).collect();
+        (!keys.is_empty()).then(|| format!("warning: {} does not use {}", spell(self.agent), keys.join(", ")))
+    }
+
+    /// How the environment is made and seen.
+    pub fn setup(&self) -> Setup {
+        let levels = if self.agent == AgentKind::Nfqca {
+            Levels::Continuous
+        } else {
+            Levels::Stated(self.levels.clone())
+        };
+        Setup { arguments: self.env_args.clone(), horizon: self.horizon, history: self.history, levels }
     }
 
     /// The discount as the device holds it.
     pub fn discount(&self) -> Fraction {
         fraction(self.gamma)
     }
+}
+
+/// The word for a value in the settings file.
+pub fn spell(value: impl Serialize) -> String {
+    serde_json::json!(value).as_str().unwrap_or_default().into()
 }
 
 pub(crate) fn fraction(checked: f64) -> Fraction {

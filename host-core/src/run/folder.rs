@@ -1,0 +1,172 @@
+//! A run's folder. `run.fqr` holds all of the run, and every other file is made from it.
+
+use std::{
+    fs::{self, File, TryLockError},
+    path::PathBuf,
+    time::Instant,
+};
+
+use agent_core::format::envelope::Format;
+use anyhow::{Context, Result, bail};
+use serde::{Deserialize, Serialize};
+
+use super::{Learned, Run, Save, metrics, tensorboard};
+use crate::{
+    check::Verdict,
+    files,
+    play::Actor,
+    policy::{PolicyFile, seal},
+    report::{self, Evidence, Outcome},
+    simulator::Simulator,
+};
+
+const RUN: Format = Format { magic: *b"FQR\x1a", version: 2 };
+const RUN_FILE: &str = "run.fqr";
+const SETTINGS_FILE: &str = "settings.toml";
+const POLICY_FILE: &str = "policy.fqp";
+const METRICS_FILE: &str = "metrics.csv";
+const EVENTS_FILE: &str = "events.out.tfevents.fieldq";
+const REPORT_FILE: &str = "report.html";
+const FILES: [&str; 6] = [RUN_FILE, POLICY_FILE, SETTINGS_FILE, METRICS_FILE, EVENTS_FILE, REPORT_FILE];
+
+/// What a finished export reports.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Summary {
+    /// Where the policy is.
+    pub policy: PathBuf,
+    /// Where the report is.
+    pub report: PathBuf,
+    /// Its greedy return, on seeds that chose nothing.
+    pub mean_return: f64,
+    /// The standard error of that mean.
+    pub standard_error: f64,
+    /// The mean return of random play on those seeds.
+    pub random_return: f64,
+    /// The episodes behind the policy's return.
+    pub episodes: usize,
+    /// The most steps in an episode.
+    pub horizon: u32,
+    /// The size of the file.
+    pub policy_bytes: usize,
+    /// The RAM that it needs on a board.
+    pub ram_bytes: usize,
+    /// The steps learned from.
+    pub env_steps: u64,
+    /// The time that learning took.
+    pub train_seconds: f64,
+    /// The time from then until the policy was written.
+    pub export_seconds: f64,
+    /// For a network, its check against the teacher.
+    pub check: Option<Verdict>,
+    /// For a table, its return while exploring.
+    pub exploring_return: Option<f64>,
+}
+
+/// The folder of one run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RunFolder(pub PathBuf);
+
+impl RunFolder {
+    /// Makes the folder if it is missing, and [locks](Self::lock) it.
+    pub fn create(&self) -> Result<File> {
+        fs::create_dir_all(&self.0)
+            .with_context(|| format!("cannot make the folder {}", self.0.display()))?;
+        self.lock()
+    }
+
+    /// Keeps other commands out of the folder until the returned file is dropped.
+    pub fn lock(&self) -> Result<File> {
+        let folder =
+            File::open(&self.0).with_context(|| format!("cannot open the run {}", self.0.display()))?;
+        if let Err(TryLockError::WouldBlock) = folder.try_lock() {
+            bail!("another fieldq command is using {}", self.0.display());
+        }
+        Ok(folder)
+    }
+
+    /// Whether a run has been saved here.
+    pub fn has_run(&self) -> bool {
+        self.0.join(RUN_FILE).exists()
+    }
+
+    /// Refuses a folder in which a new run would replace a file.
+    pub fn check_vacant(&self) -> Result<()> {
+        let Some(name) = FILES.into_iter().find(|name| self.0.join(name).exists()) else { return Ok(()) };
+        let resume = if self.has_run() { "carry on with --resume, " } else { "" };
+        bail!(
+            "{} already holds a run's {name}; {resume}choose another --out, or replace it with --overwrite",
+            self.0.display()
+        )
+    }
+
+    /// Stores a run again and again. Unless it is `resumed`, the first time removes the policy and
+    /// the report of the run that was here before.
+    pub fn saver(&self, resumed: bool) -> impl Save {
+        let mut stale = if resumed { Vec::new() } else { vec![POLICY_FILE, REPORT_FILE] };
+        move |run: &Run| {
+            files::write(&self.0.join(RUN_FILE), &seal(RUN, &postcard::to_allocvec(run)?))?;
+            stale
+                .drain(..)
+                .map(|name| self.0.join(name))
+                .filter(|path| path.exists())
+                .try_for_each(fs::remove_file)?;
+            files::write(&self.0.join(SETTINGS_FILE), toml::to_string(&run.job.settings)?.as_bytes())?;
+            files::write(&self.0.join(METRICS_FILE), &metrics::to_csv(&run.metrics)?)?;
+            files::grow(&self.0.join(EVENTS_FILE), &tensorboard::to_events(&run.metrics))
+        }
+    }
+
+    /// Reads the stored run.
+    pub fn load(&self) -> Result<Run> {
+        let path = self.0.join(RUN_FILE);
+        let bytes = files::read_up_to(&path, u32::MAX.into())
+            .with_context(|| format!("{} holds no run of `fieldq train`", self.0.display()))?;
+        let decode = || anyhow::Ok(postcard::from_bytes(RUN.open(&bytes)?)?);
+        decode().with_context(|| format!("{} is not a usable run", path.display()))
+    }
+
+    /// Scores `policy` on fresh seeds, and writes it with its report. A network comes with its
+    /// teacher and their check. The export began at `started`.
+    pub fn publish(
+        &self,
+        run: &Run,
+        simulator: &mut Simulator,
+        policy: &PolicyFile,
+        teacher: Option<(&mut dyn Actor, Verdict)>,
+        started: Instant,
+    ) -> Result<Summary> {
+        let (teacher, check) = teacher.unzip();
+        let evidence = Evidence::gather(simulator, &run.job.settings, policy, teacher)?;
+        let summary = Summary {
+            policy: self.0.join(POLICY_FILE),
+            report: self.0.join(REPORT_FILE),
+            mean_return: evidence.policy.mean(),
+            standard_error: evidence.policy.standard_error(),
+            random_return: evidence.random.mean(),
+            episodes: evidence.policy.count(),
+            horizon: simulator.horizon(),
+            policy_bytes: policy.bytes().len(),
+            ram_bytes: policy.policy().ram_bytes(),
+            env_steps: run.env_steps,
+            train_seconds: run.train_seconds,
+            export_seconds: started.elapsed().as_secs_f64(),
+            check,
+            exploring_return: match run.learned {
+                Learned::Table { exploring_return, .. } => exploring_return,
+                Learned::Teacher(_) => None,
+            },
+        };
+        let page = report::page(run, Ok(Outcome { policy, summary: &summary, evidence: &evidence }))?;
+        policy.write(&summary.policy)?;
+        files::write(&summary.report, page.as_bytes())?;
+        Ok(summary)
+    }
+
+    /// Writes the report of a run whose export failed, unless an earlier one left a policy.
+    pub fn report_failure(&self, run: &Run, error: &anyhow::Error) -> Result<()> {
+        if self.0.join(POLICY_FILE).exists() {
+            return Ok(());
+        }
+        files::write(&self.0.join(REPORT_FILE), report::page(run, Err(error))?.as_bytes())
+    }
+}

@@ -1,0 +1,140 @@
+//! Lays a settings file over a preset or over a stored run, and compares settings.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::Value;
+use toml::Table;
+
+use super::{AgentKind, NetworkSettings, Settings};
+use crate::files;
+
+/// The table whose keys are the user's own.
+const ARGUMENTS: &str = "env_args";
+/// What a resumed run may change. The rest has shaped what is already learned.
+const FREE_ON_RESUME: [&str; 7] = [
+    "steps",
+    "target_return",
+    "device",
+    "threads",
+    "checkpoint_seconds",
+    "export.",
+    "network.updates_per_step",
+];
+
+impl Settings {
+    /// The defaults of `agent`.
+    pub fn preset(agent: AgentKind) -> Self {
+        Self { agent, network: NetworkSettings::preset(agent), ..Self::default() }
+    }
+
+    /// The settings of a `stored` run or else a preset's, under those of a TOML `file`. `agent`
+    /// wins over both. If it replaces the file's own, that preset's switches go with it.
+    pub fn layered(stored: Option<&Self>, file: Option<&Path>, agent: Option<AgentKind>) -> Result<Self> {
+        let context =
+            || format!("cannot use the settings in {}", file.unwrap_or(Path::new("the run")).display());
+        let text = file.map(files::read_text).transpose()?.unwrap_or_default();
+        let layer = || {
+            let mut written = tidy(text.parse()?, "", &leaves(&Self::default()))?;
+            let written_agent: Option<AgentKind> =
+                written.remove("agent").map(toml::Value::try_into).transpose()?;
+            if let (Some(replaced), Some(toml::Value::Table(network))) = (
+                written_agent.filter(|&own| agent.is_some_and(|agent| agent != own)),
+                written.get_mut("network"),
+            ) {
+                let preset = Table::try_from(NetworkSettings::preset(replaced))?;
+                network.retain(|key, value| preset.get(key) != Some(value));
+            }
+            let agent = agent.or(written_agent).or(stored.map(|stored| stored.agent)).unwrap_or_default();
+            let mut table =
+                Table::try_from(Self { agent, ..stored.cloned().unwrap_or_else(|| Self::preset(agent)) })?;
+            for (key, value) in written {
+                match (table.get_mut(&key), value) {
+                    (Some(toml::Value::Table(section)), toml::Value::Table(values)) => section.extend(values),
+                    (_, value) => _ = table.insert(key, value),
+                }
+            }
+            anyhow::Ok(table.try_into()?)
+        };
+        layer().with_context(context)
+    }
+
+    /// Refuses settings under which the run that was `stored` cannot go on.
+    pub fn check_resumes(&self, stored: &Self) -> Result<()> {
+        for ((key, ours), (_, theirs)) in leaves(self).into_iter().zip(leaves(stored)) {
+            ensure!(
+                ours == theirs || FREE_ON_RESUME.iter().any(|free| key.starts_with(free)),
+                "the run has {key} = {theirs}, which --resume cannot change to {ours}; start a new run for that"
+            );
+        }
+        Ok(())
+    }
+
+    /// The name of each setting that differs from the agent's preset, and its value.
+    pub fn changes(&self) -> Vec<(String, Value)> {
+        let pairs = leaves(self).into_iter().zip(leaves(&Self::preset(self.agent)));
+        pairs.filter(|(ours, preset)| ours != preset).map(|(ours, _)| ours).collect()
+    }
+}
+
+/// Every setting, by a name such as `network.width`. JSON, unlike TOML, also has those not set.
+fn leaves(settings: &Settings) -> Vec<(String, Value)> {
+    let Value::Object(top) = serde_json::json!(settings) else { unreachable!("settings are a struct") };
+    let expand = |(key, value): (String, Value)| match value {
+        Value::Object(section) if key != ARGUMENTS => {
+            section.into_iter().map(|(inner, value)| (format!("{key}.{inner}"), value)).collect()
+        }
+        value => vec![(key, value)],
+    };
+    top.into_iter().flat_map(expand).collect()
+}
+
+/// Spells keys and words as the settings do, and refuses a key that is not `known`.
+fn tidy(written: Table, prefix: &str, known: &[(String, Value)]) -> Result<Table> {
+    let mut tidied = Table::new();
+    for (written_key, value) in written {
+        let key = written_key.to_lowercase().replace(['-', ' '], "_");
+        let name = format!("{prefix}{key}");
+        let is_section = known.iter().any(|(known, _)| known.starts_with(&format!("{name}.")));
+        let value = match value {
+            toml::Value::Table(section) if is_section => tidy(section, &format!("{name}."), known)?.into(),
+            _ if is_section => bail!("`{name}` is a section; start it with the line [{name}]"),
+            value if !known.iter().any(|(known, _)| *known == name) => {
+                // An unknown section is best told by a key in it.
+                let inner = value.as_table().and_then(|section| section.keys().next());
+                let name = inner.map_or(name.clone(), |inner| format!("{name}.{inner}"));
+                bail!("there is no setting `{name}`; did you mean {}?", nearest(&name, known))
+            }
+            toml::Value::String(word) => word.to_lowercase().replace(['_', ' '], "-").into(),
+            // People write a large count as 1e6.
+            toml::Value::Float(number) if number.fract() == 0.0 && number.abs() < 1e15 => {
+                (number as i64).into()
+            }
+            toml::Value::Integer(count) if name == "levels" => vec![count].into(),
+            value => value,
+        };
+        ensure!(tidied.insert(key, value).is_none(), "`{name}` is set twice");
+    }
+    Ok(tidied)
+}
+
+/// The known setting that is most like `name`, in any section, and where it goes.
+fn nearest(name: &str, known: &[(String, Value)]) -> String {
+    let split = |name: &str| {
+        name.rsplit_once('.').map_or((String::new(), name.to_owned()), |(a, b)| (a.into(), b.into()))
+    };
+    let (section, key) = split(name);
+    let likeness = |(other_section, other): &(String, String)| {
+        let shares_word =
+            other.split('_').any(|word| word.len() > 2 && key.split('_').any(|own| own == word));
+        strsim::jaro_winkler(&key, other)
+            + 0.15 * f64::from(shares_word)
+            + 0.05 * f64::from(*other_section == section)
+    };
+    let best = known.iter().map(|(known, _)| split(known)).max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+    match best.expect("there are settings") {
+        (other, key) if other == section => format!("`{key}`"),
+        (other, key) if other.is_empty() => format!("`{key}`, above the first section"),
+        (other, key) => format!("`{key}` under [{other}]"),
+    }
+}

@@ -1,0 +1,118 @@
+//! An environment in a process of its own: Python with `bridge.py`, or a program in Rust.
+
+use std::{
+    io::{self, BufReader, Read, Write},
+    path::Path,
+    process::{self, ChildStdin, ChildStdout},
+    time::Duration,
+};
+
+use anyhow::{Context, Result, anyhow, bail};
+use host_child::Child;
+
+use super::{
+    Backend, Command, Lane, Setup,
+    protocol::{Description, read_outcome, write_request},
+};
+use crate::interface::Interface;
+
+const BRIDGE: &str = include_str!("bridge.py");
+/// How long the environments get to close.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+pub struct Subprocess {
+    child: Child,
+    input: ChildStdin,
+    output: BufReader<ChildStdout>,
+    /// What it means if the process writes something that is no reply.
+    stray_output: &'static str,
+    message: Vec<u8>,
+}
+
+impl Subprocess {
+    /// The set-up's horizon replaces a registered task's time limit.
+    pub fn gymnasium(target: &str, python: &Path, setup: &Setup) -> Result<(Self, Description)> {
+        let (horizon, arguments) =
+            (setup.horizon.unwrap_or(0).to_string(), serde_json::to_string(&setup.arguments)?);
+        let spawned =
+            Child::spawn(process::Command::new(python).args(["-c", BRIDGE, target, &horizon, &arguments]))
+                .with_context(|| {
+                    format!("cannot start {}; choose an interpreter with --python", python.display())
+                })?;
+        Self::greet(spawned, "the interpreter is not Python 3, or prints to standard output as it starts")
+    }
+
+    pub fn program(program: &Path) -> Result<(Self, Description)> {
+        let spawned = Child::spawn(&mut process::Command::new(program))
+            .with_context(|| format!("cannot start {}; name the built program", program.display()))?;
+        Self::greet(spawned, "the program must call host_core::simulator::serve before it prints anything")
+    }
+
+    fn greet(
+        (child, input, output): (Child, ChildStdin, BufReader<ChildStdout>),
+        stray_output: &'static str,
+    ) -> Result<(Self, Description)> {
+        let mut process = Self { child, input, output, stray_output, message: Vec::new() };
+        process.receive()?;
+        let description = serde_json::from_slice(&process.message)
+            .context("the environment's spaces are past fieldq's limits")?;
+        Ok((process, description))
+    }
+
+    fn receive(&mut self) -> Result<()> {
+        let mut header = [0_u32; 2];
+        let mut read = || -> io::Result<()> {
+            self.output.read_exact(bytemuck::cast_slice_mut(&mut header))?;
+            // Any other header is stray output from before the bridge took over the pipe.
+            if header[0] > 1 {
+                return Err(io::ErrorKind::InvalidData.into());
+            }
+            self.message.resize(header[1] as usize, 0);
+            self.output.read_exact(&mut self.message)
+        };
+        match read() {
+            Ok(()) if header[0] == 0 => Ok(()),
+            Ok(()) => bail!("{}", String::from_utf8_lossy(&self.message).trim_end()),
+            Err(error) if error.kind() == io::ErrorKind::InvalidData => bail!(self.stray_output),
+            Err(_) => Err(self.died()),
+        }
+    }
+
+    fn died(&mut self) -> anyhow::Error {
+        match self.child.finish(PATIENCE) {
+            Ok(status) => {
+                anyhow!("the simulator's process died ({status}); its last words, if any, are above")
+            }
+            Err(error) => error.into(),
+        }
+    }
+}
+
+impl Backend for Subprocess {
+    fn run(
+        &mut self,
+        commands: &[(usize, Command)],
+        lanes: &mut [Lane],
+        interface: &Interface,
+    ) -> Result<()> {
+        self.input
+            .write_all(bytemuck::cast_slice(&write_request(commands, interface)))
+            .map_err(|_| self.died())?;
+        self.receive()?;
+        let mut reply = &self.message[..];
+        for &(lane, _) in commands {
+            if read_outcome(&mut reply, &mut lanes[lane]).context("the simulator's reply is short")? {
+                interface.expand_mask(&mut lanes[lane].allowed)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Subprocess {
+    fn drop(&mut self) {
+        // A request with no commands asks the bridge to close its environments.
+        _ = self.input.write_all(&[0; 4]);
+        _ = self.child.finish(PATIENCE);
+    }
+}
