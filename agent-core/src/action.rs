@@ -11,7 +11,7 @@ pub type Controls = heapless::Vec<f32, MAX_CONTROLS>;
 pub enum Action {
     /// One of the policy's actions.
     Index(usize),
-    /// The output of an actor.
+    /// The output of an actor, not yet rounded where a part is whole.
     Controls(Controls),
 }
 

@@ -58,10 +58,12 @@ impl<'a> Agent<'a> {
     }
 
     /// The index of the greedy action for a raw observation. This is one step: a policy with a
-    /// history remembers the observation.
+    /// history remembers the observation, unless the call fails.
     pub fn act(&mut self, observation: &[f32], mask: Mask<'_>) -> Result<usize, Error> {
         match self {
-            Self::Network(inference) => inference.step(observation)?.q_values()?.best(mask),
+            Self::Network(inference) => {
+                inference.quantize(observation)?.act(mask).inspect(|_| inference.remember(observation))
+            }
             Self::Table(table) => table.q_values(table.bins().state(observation)?)?.best(mask),
         }
     }
@@ -70,7 +72,9 @@ impl<'a> Agent<'a> {
     /// floating-point operations.
     pub fn decide(&mut self, observation: &[f32], mask: Mask<'_>) -> Result<Action, Error> {
         match self {
-            Self::Network(inference) => inference.step(observation)?.decide(mask),
+            Self::Network(inference) => {
+                inference.quantize(observation)?.decide(mask).inspect(|_| inference.remember(observation))
+            }
             Self::Table(_) => self.act(observation, mask).map(Action::Index),
         }
     }

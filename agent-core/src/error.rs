@@ -61,7 +61,7 @@ impl fmt::Display for Error {
             Self::Damaged => f.write_str("the file is damaged: its CRC does not match"),
             Self::UnknownVersion { found, supported } => write!(
                 f,
-                "the file has format version {found} and this build reads version {supported}; use a newer fieldq"
+                "the file has format version {found} and this build reads version {supported}; use the fieldq that wrote it, or a newer one"
             ),
             Self::Malformed(part) => write!(f, "the policy breaks the format's rules for: {part:?}"),
             Self::Misaligned => f.write_str("the policy and its RAM must start at a multiple of 4 bytes"),

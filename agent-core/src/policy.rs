@@ -59,7 +59,7 @@ impl<'a> Policy<'a> {
             for (part, range) in body.interface.action_parts.iter().zip(network.ranges()) {
                 let is_same = |low: f32, high: f32| [low, high].map(f32::to_bits) == range.map(f32::to_bits);
                 require(
-                    matches!(part.kind, ActionKind::Continuous { low, high } if is_same(low, high)),
+                    matches!(part.kind, ActionKind::Continuous { low, high, .. } if is_same(low, high)),
                     Part::Actions,
                 )?;
             }

@@ -1,5 +1,5 @@
 use std::{
-    fs::{File, Permissions},
+    fs::{self, File, Permissions},
     io::{Read, Write},
     os::unix::fs::PermissionsExt,
     path::Path,
@@ -9,6 +9,8 @@ use anyhow::{Context, Result, ensure};
 
 /// The largest file that any command reads, other than a run with its replay.
 const MAX_FILE_BYTES: u64 = 512 << 20;
+/// How the name of a file starts until it is whole.
+const UNFINISHED: &str = ".fieldq-unfinished-";
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     read_up_to(path, MAX_FILE_BYTES)
@@ -35,8 +37,10 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || -> Result<()> {
         let absolute = std::path::absolute(path)?;
         let folder = absolute.parent().context("it is not a file name")?;
-        let mut file =
-            tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
+        let mut file = tempfile::Builder::new()
+            .prefix(UNFINISHED)
+            .permissions(Permissions::from_mode(0o666))
+            .tempfile_in(folder)?;
         file.write_all(bytes)?;
         file.as_file().sync_all()?;
         file.persist(path)?;
@@ -55,4 +59,14 @@ pub fn grow(path: &Path, bytes: &[u8]) -> Result<()> {
             .with_context(|| format!("cannot write {}", path.display())),
         None => write(path, bytes),
     }
+}
+
+/// Removes what a killed [`write`] has left in `folder`.
+pub fn remove_unfinished(folder: &Path) -> Result<()> {
+    for entry in fs::read_dir(folder)?.flatten() {
+        if entry.file_name().to_string_lossy().starts_with(UNFINISHED) {
+            fs::remove_file(entry.path())?;
+        }
+    }
+    Ok(())
 }

@@ -57,7 +57,7 @@ pub fn compare_with_cpu(device: Device) -> Result<Vec<Comparison>> {
     let rainbow = preset(AgentKind::Rainbow);
     let learners = [
         ("rainbow", rainbow.clone()),
-        ("dqn", NetworkSettings { target_period: 4, ..preset(AgentKind::Dqn) }),
+        ("dqn, huber", NetworkSettings { loss: LossKind::Huber, target_period: 4, ..preset(AgentKind::Dqn) }),
         ("qr-dqn", preset(AgentKind::QrDqn)),
         (
             "two-hot, max dueling",
@@ -73,7 +73,7 @@ pub fn compare_with_cpu(device: Device) -> Result<Vec<Comparison>> {
         ),
     ];
     let (choices, mut controls) = (Interface::plain(INPUTS, ACTIONS), Interface::plain(INPUTS, 1));
-    controls.action_parts[0].kind = ActionKind::Continuous { low: 0.0, high: ACTIONS as f32 };
+    controls.action_parts[0].kind = ActionKind::Continuous { low: 0.0, high: ACTIONS as f32, whole: false };
     let cases = learners.map(|(name, settings)| (name, &choices, settings));
     let cases = cases.into_iter().chain([("nfqca", &controls, preset(AgentKind::Nfqca))]);
     cases.map(|(name, interface, settings)| compare(name, device, interface, &settings)).collect()

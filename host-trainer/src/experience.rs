@@ -120,7 +120,8 @@ impl Experience {
         let mut actions = actor(&lanes)?;
         for ((action, lane), episode) in actions.iter_mut().zip(&lanes).zip(&mut self.episodes) {
             let held = episode.explorer.next(epsilon, lane.mask(), simulator.interface(), &mut self.random);
-            if let Some(held) = held.filter(|held| held != action) {
+            // An actor that is never followed, as in the warm-up, is no policy to measure returns of.
+            if let Some(held) = held.filter(|held| held != action || epsilon == 1.0) {
                 episode.window.cut(lane, |transition| self.replay.push(transition));
                 *action = held;
             }
@@ -145,11 +146,10 @@ impl Experience {
         self.restart(simulator, settings, ended)
     }
 
-    /// Lets episodes that outlast the warm-up set the first support. The others are too short
-    /// for their mean reward to say much.
-    pub fn count_open_episodes(&mut self) {
-        let warmup_length = self.steps as usize / self.episodes.len();
-        for episode in self.episodes.iter().filter(|episode| episode.rewards.len() == warmup_length) {
+    /// Lets the episodes in progress set the support, if they have at least `steps`. The mean
+    /// reward of a short one says little.
+    pub fn count_open_episodes(&mut self, steps: usize) {
+        for episode in self.episodes.iter().filter(|episode| episode.rewards.len() >= steps) {
             self.returns.add(&episode.rewards, false);
         }
     }

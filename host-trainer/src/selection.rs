@@ -28,6 +28,8 @@ const PATIENCE_UPDATES: f64 = 3750.0;
 /// The same in episodes of greedy play. Long episodes hold a plateau for many steps, as when a
 /// lander has learned to hover and not yet to land.
 const PATIENCE_EPISODES: f64 = 150.0;
+/// Enough to show a disaster that befalls one random episode in a hundred.
+const MAX_RANDOM_EPISODES: usize = 2048;
 /// A gain counts from this share of the lead over random play, or from three standard errors.
 const REAL_GAIN: f64 = 0.01;
 
@@ -130,6 +132,19 @@ impl Selection {
         })?;
         self.episode_steps = mean_steps(&played);
         Ok(returns(&played))
+    }
+
+    /// Plays as many random episodes again, if their doubt is what keeps the best from beating them.
+    pub fn review_random_play(&mut self, simulator: &mut Simulator) -> Result<()> {
+        let (random, is_shown) = (self.random_play, self.beats_random_play());
+        let is_in_doubt =
+            |best: Moments| best.mean() > random.mean() && best.standard_error() < random.standard_error();
+        if !is_shown && self.score().is_some_and(is_in_doubt) && random.count() < MAX_RANDOM_EPISODES {
+            let played =
+                play_randomly(simulator, &self.seeds.take(random.count()), &mut self.seeds.generator())?;
+            played.iter().for_each(|episode| self.random_play.add(episode.total));
+        }
+        Ok(())
     }
 
     /// Lets the support follow the last checkpoint's returns. A narrower one earns more patience,

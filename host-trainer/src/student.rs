@@ -118,10 +118,13 @@ impl Student {
 
     /// Fits the teacher's answers. The step size falls to zero over the `steps`.
     pub fn fit(&mut self, lessons: &Lessons, steps: usize) {
-        let loss: Box<dyn Fn(Tensor, &Tensor) -> Tensor> = match self.units {
-            Some(units) => Box::new(dueling_loss(lessons, units)),
-            None => Box::new(actor_loss(lessons)),
-        };
+        match self.units {
+            Some(units) => self.descend(lessons, steps, dueling_loss(lessons, units)),
+            None => self.descend(lessons, steps, actor_loss(lessons)),
+        }
+    }
+
+    fn descend(&mut self, lessons: &Lessons, steps: usize, loss: impl Fn(Tensor, &Tensor) -> Tensor) {
         for step in 0..steps {
             let rows: Vec<i64> =
                 (0..BATCH).map(|_| self.random.random_range(0..lessons.states.len()) as i64).collect();

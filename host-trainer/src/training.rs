@@ -26,6 +26,8 @@ use crate::{
 const DEFAULT_MAX_STEPS: u64 = 500_000;
 /// The fewest steps between two evaluations. Later the gap is a tenth of the steps so far.
 const ROUND_STEPS: u64 = 2000;
+/// The support does not wait for the end of an episode that has run this long.
+const LONG_EPISODE_STEPS: usize = 1000;
 /// After this many updates the step size falls with their root, which lets the values settle.
 const FULL_RATE_UPDATES: f64 = 3500.0;
 /// The share of the step size that is always left.
@@ -146,7 +148,8 @@ impl Training {
         let Experience { replay, returns, steps, .. } = &mut self.experience;
         if is_warming_up {
             if *steps >= warmup_steps {
-                self.experience.count_open_episodes();
+                let whole_warmup = *steps as usize / network.environments;
+                self.experience.count_open_episodes(whole_warmup);
                 learner.features.standardize(&self.experience.inputs);
             }
             return Ok(());
@@ -189,6 +192,8 @@ impl Training {
             support_high: Some(learner.support.high),
             ..Measurement::now(steps, clock.seconds())
         };
+        self.selection.review_random_play(simulator)?;
+        self.experience.count_open_episodes(LONG_EPISODE_STEPS);
         self.selection.review_support(settings, &mut self.experience.returns, steps);
         learner.features.widen(&self.experience.inputs);
         // Until something has been found, exploration starts over each time it runs out.

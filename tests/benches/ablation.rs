@@ -20,7 +20,7 @@ const VARIANTS: [(&str, &str); 7] = [
     ("no priority", "replay = 'uniform'"),
     ("no dueling", "dueling = 'none'"),
     ("no n-step", "n_step = 1"),
-    ("no distribution", "loss = 'huber'"),
+    ("no distribution", "loss = 'squared'"),
     ("no noise", "noisy = false"),
 ];
 

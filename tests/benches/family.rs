@@ -12,7 +12,7 @@ const LEARNERS: [(&str, &str); 12] = [
     ("qr-dqn", ""),
     ("rainbow", ""),
     ("rainbow", "dueling = \"max\""),
-    ("rainbow", "loss = \"squared\""),
+    ("rainbow", "loss = \"huber\""),
     ("rainbow", "loss = \"two-hot\""),
     ("rainbow", "loss = \"hl-gauss\""),
     ("rainbow", "target = \"none\""),

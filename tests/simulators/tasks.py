@@ -198,7 +198,7 @@ class Dimmer(gym.Env):
 class Panel(Endless):
     action_space = spaces.Dict(
         motor=spaces.Tuple(
-            [spaces.Discrete(2, start=-1), spaces.Box(0, 1, (1, 1)), spaces.Box(6, 7, (1,), int)]
+            [spaces.Discrete(2, start=-1), spaces.Box(0, 1, (1, 1)), spaces.Box(0, 1023, (1,), int)]
         ),
         lamps=spaces.MultiBinary(2),
     )
@@ -206,7 +206,7 @@ class Panel(Endless):
     def step(self, action):
         assert self.action_space.contains(action)
         gear, duty, code = action["motor"]
-        right = [list(action["lamps"]) == [1, 0], gear == -1, duty[0, 0] == 0.5, code[0] == 7]
+        right = [list(action["lamps"]) == [1, 0], gear == -1, duty[0, 0] == 0.5, code[0] == 512]
         return 0, float(sum(right)), True, False, {}
 
 

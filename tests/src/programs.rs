@@ -26,9 +26,15 @@ pub fn python() -> PathBuf {
     checkout(".tools/venv/bin/python")
 }
 
-/// The name of a class in `simulators/tasks.py`, as an environment.
-pub fn simulator(class: &str) -> String {
-    format!("gym:{}:{class}", checkout("tests/simulators/tasks.py").display())
+/// The environment that `task:Name` or `unseen:Name` stands for: a class in `simulators`.
+fn expand(word: &str) -> String {
+    let class =
+        |file: &str, name: &str| format!("gym:{}:{name}", checkout("tests/simulators").join(file).display());
+    match word.split_once(':') {
+        Some(("task", name)) => class("tasks.py", name),
+        Some(("unseen", name)) => class("unseen.py", name),
+        _ => word.into(),
+    }
 }
 
 /// Cargo builds neither another package's programs nor the firmware for a test, so this does.
@@ -79,14 +85,14 @@ impl Desk {
         self.0.path().join(name)
     }
 
-    /// `fieldq` with the words of `line`, and no environment variable but `PATH`. The word
-    /// `task:Name` stands for that [`simulator`].
+    /// `fieldq` with the words of `line`, and no environment variable but `PATH`. The words
+    /// `task:Name` and `unseen:Name` stand for classes in `simulators`.
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(program("fieldq"));
         // The pinned Gymnasium goes before any that the machine has.
         let path = format!("{}:{}", checkout(".tools/venv/bin").display(), env::var("PATH").unwrap());
         command.env_clear().env("PATH", path).current_dir(&self.0);
-        command.args(line.split(' ').map(|word| word.strip_prefix("task:").map_or(word.into(), simulator)));
+        command.args(line.split(' ').map(expand));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

@@ -57,7 +57,7 @@ fn any_truncation_and_any_flipped_bit_is_refused() {
 #[test]
 fn the_header_is_as_documented_with_zlibs_crc() {
     // The last four bytes are Python's zlib.crc32 of the others and the body.
-    assert_eq!(seal(POLICY, b"body"), b"FQP\x1a\x01\0\0\0\x14\0\0\0\xe0\x47\xdd\x96body");
+    assert_eq!(seal(POLICY, b"body"), b"FQP\x1a\x02\0\0\0\x14\0\0\0\x10\x95\x43\xe1body");
 }
 
 #[test]
@@ -65,8 +65,8 @@ fn a_newer_format_other_inputs_and_stray_bytes_are_refused_with_the_reason() {
     let [network, table, _] = samples();
     let body = &network.bytes()[HEADER_BYTES..];
     assert_eq!(
-        load(&seal(Format { version: 2, ..POLICY }, body)),
-        Err(Error::UnknownVersion { found: 2, supported: 1 })
+        load(&seal(Format { version: 3, ..POLICY }, body)),
+        Err(Error::UnknownVersion { found: 3, supported: 2 })
     );
     assert_eq!(load(&seal(POLICY, &[body, &[0; 4]].concat())), Err(Error::Malformed(Part::Body)));
 

@@ -41,7 +41,7 @@ fn actor(history: u8, seed: u64) -> (IntegerNetwork, Vec<[f32; 2]>, PolicyFile) 
         path: format!("/{index}"),
         name: String::new(),
         unit: String::new(),
-        kind: ActionKind::Continuous { low, high },
+        kind: ActionKind::Continuous { low, high, whole: false },
     };
     let examples = [episodes(&network, seed).remove(0).1];
     let file = to_file_with(ranges.iter().enumerate().map(part).collect(), &network, &examples).unwrap();
@@ -62,7 +62,10 @@ fn a_history_gives_the_defined_q_values_everywhere_and_only_a_step_adds_to_it() 
                     agent.start_episode();
                 }
                 let refused = [&observation[1..], &[f32::NAN]].concat();
-                assert!(agent.act(&refused, Mask::ALL).is_err());
+                assert!(
+                    agent.act(&refused, Mask::ALL).is_err()
+                        && agent.act(observation, Mask::only(&[])).is_err()
+                );
                 let expected = integer_q_values(&network, frames);
                 assert_eq!(agent.q_values(observation)?.exact().collect::<Vec<_>>(), expected);
                 let action = agent.act(observation, Mask::ALL)?;

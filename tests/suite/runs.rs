@@ -50,7 +50,9 @@ fn a_killed_run_resumes_to_the_very_policy_of_one_that_was_not() {
     desk.refuses(&format!("{train} --out killed"), "", &["already holds a run", "--resume"]);
     desk.refuses(&format!("{train} --out killed --resume --gamma 0.5"), "", &["gamma = 0.99", "0.5"]);
     desk.refuses("train acrobot --out killed --resume", "", &["the run is on gym:CartPole-v1"]);
+    fs::write(desk.path("killed/.fieldq-unfinished-a1"), "half").unwrap();
     let output = desk.run("train gym:CartPole-v1 --out killed --resume", "");
+    assert_eq!(fs::read_dir(desk.path("killed")).unwrap().count(), 6);
     assert!(
         output.status.success() && String::from_utf8(output.stderr).unwrap().contains("resuming at step")
     );

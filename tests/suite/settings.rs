@@ -18,13 +18,16 @@ fn a_file_changes_a_preset_and_another_agent_replaces_that_preset_alone() {
     let text = "agent = 'qr-dqn'\n[network]\ndueling = 'max'\nwidth = 32";
     assert_eq!(read(text, None).unwrap(), expected);
 
-    let saved = toml::to_string(&expected).unwrap();
+    let saved = expected.to_toml().unwrap();
     assert_eq!(read(&saved, None).unwrap(), expected);
     let other = read(&saved, Some(AgentKind::Rainbow)).unwrap().network;
+    assert_eq!(read(&saved.replace("qr-dqn", "rainbow"), None).unwrap().network, other);
     assert_eq!(
         (other.loss, other.noisy, other.dueling, other.width),
         (LossKind::C51, true, Dueling::Max, 32)
     );
+    let saved = Settings::preset(AgentKind::Dqn).to_toml().unwrap();
+    assert_eq!(read(&saved, Some(AgentKind::Rainbow)).unwrap(), Settings::default());
 }
 
 #[test]

@@ -111,6 +111,8 @@ fn a_box_becomes_levels_that_reach_the_environment_and_the_firmware() {
     assert_eq!(desk.json("inspect default/policy.fqp")["action_parts"][1]["kind"]["levels"]["count"], 5);
 
     desk.refuses("train task:Dimmer --levels 3,3,3 --out bad", "", &["3 numbers of levels", "2 dimensions"]);
+    desk.json("train task:Timed --agent sarsa --steps 0 --out other");
+    desk.refuses("eval other/policy.fqp --env task:Dimmer", "", &["other inputs or actions"]);
     desk.refuses("train task:Dimmer --levels 17 --out bad", "", &["289 actions", "fewer --levels"]);
     desk.refuses("train task:Dimmer --levels 1 --out bad", "", &["levels is 1"]);
     desk.refuses("train cartpole --levels 3 --out bad", "", &["levels are for actions that are a Box"]);
@@ -155,7 +157,7 @@ fn nested_actions_keep_their_own_form() {
         4.0
     );
     let answer: Value = desk.text("act run/policy.fqp", "0").parse().unwrap();
-    assert_eq!(answer, json!({"lamps": [1, 0], "motor": [-1, [[0.5]], [7]]}));
+    assert_eq!(answer, json!({"lamps": [1, 0], "motor": [-1, [[0.5]], [512]]}));
 }
 
 #[test]

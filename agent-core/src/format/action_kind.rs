@@ -1,7 +1,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::Kind;
-use crate::{Action, float, limits::MAX_ACTIONS};
+use crate::{
+    Action, float,
+    limits::{MAX_ACTIONS, MAX_CHOICE},
+};
 
 /// The values that one part of an action takes.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -11,10 +14,11 @@ use crate::{Action, float, limits::MAX_ACTIONS};
 pub enum ActionKind {
     /// One of the whole numbers `start..start + count`.
     Choice { start: i32, count: u32 },
-    /// One of `count` evenly spaced levels, of which the first is `low` and the last `high`.
-    Levels { low: f32, high: f32, count: u32 },
-    /// Any number from `low` to `high`.
-    Continuous { low: f32, high: f32 },
+    /// One of `count` evenly spaced levels, of which the first is `low` and the last `high`. If
+    /// `whole`, it is rounded to a whole number.
+    Levels { low: f32, high: f32, whole: bool, count: u32 },
+    /// Any number from `low` to `high`, rounded in the same way.
+    Continuous { low: f32, high: f32, whole: bool },
 }
 
 impl ActionKind {
@@ -26,17 +30,24 @@ impl ActionKind {
         }
     }
 
-    /// Whether a choice [is valid](Kind::is_valid), and a range is finite and does not fall.
+    /// Whether the values are whole numbers.
+    pub fn is_whole(self) -> bool {
+        match self {
+            Self::Choice { .. } => true,
+            Self::Levels { whole, .. } | Self::Continuous { whole, .. } => whole,
+        }
+    }
+
+    /// Whether whole numbers are within [`MAX_CHOICE`], and a range is finite and does not fall.
     pub fn is_valid(self) -> bool {
-        let is_range = |low, high| {
-            float::is_finite(low) && float::is_finite(high) && float::sort_key(low) <= float::sort_key(high)
-        };
+        let most = float::sort_key(if self.is_whole() { MAX_CHOICE as f32 } else { f32::MAX });
+        let is_range = |low, high| [-most, float::sort_key(low), float::sort_key(high), most].is_sorted();
         match self {
             Self::Choice { start, count } => Kind::Choice { start, count }.is_valid(),
-            Self::Levels { low, high, count } => {
+            Self::Levels { low, high, count, .. } => {
                 is_range(low, high) && (2..=MAX_ACTIONS as u32).contains(&count)
             }
-            Self::Continuous { low, high } => is_range(low, high),
+            Self::Continuous { low, high, .. } => is_range(low, high),
         }
     }
 
@@ -46,7 +57,7 @@ impl ActionKind {
     /// use agent_core::{Action, format::ActionKind};
     ///
     /// let gear = ActionKind::Choice { start: -1, count: 3 };
-    /// let throttle = ActionKind::Levels { low: 0.0, high: 2.0, count: 5 };
+    /// let throttle = ActionKind::Levels { low: 0.0, high: 2.0, whole: false, count: 5 };
     /// assert!(ActionKind::values([gear, throttle], 15, &Action::Index(13)).eq([1.0, 1.5]));
     /// ```
     pub fn values(
@@ -62,13 +73,14 @@ impl ActionKind {
                 rest = rest?.checked_rem(place);
                 (position < kind.count()).then_some(position as i32)
             };
-            match kind {
-                Self::Choice { start, .. } => Some(start.wrapping_add(position()?) as f32),
-                Self::Levels { low, high, count } => {
-                    Some(between(low, high, position()? as f32 / (count as f32 - 1.0)))
+            let value = match kind {
+                Self::Choice { start, .. } => start.wrapping_add(position()?) as f32,
+                Self::Levels { low, high, count, .. } => {
+                    between(low, high, position()? as f32 / (count as f32 - 1.0))
                 }
-                Self::Continuous { .. } => controls.next().copied(),
-            }
+                Self::Continuous { .. } => *controls.next()?,
+            };
+            Some(if kind.is_whole() { float::to_fixed(value, 0) as f32 } else { value })
         })
     }
 }

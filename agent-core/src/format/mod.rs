@@ -22,7 +22,7 @@ pub use list::List;
 use crate::{Error, Fraction, Part, network::NetworkSpec, table::TableSpec};
 
 /// The envelope of a policy file.
-pub const POLICY: envelope::Format = envelope::Format { magic: *b"FQP\x1a", version: 1 };
+pub const POLICY: envelope::Format = envelope::Format { magic: *b"FQP\x1a", version: 2 };
 
 /// CRC-32 as in zlib, computed with no table to save a kilobyte of flash.
 pub(crate) const CRC: crc::Crc<u32, crc::NoTable> = crc::Crc::<u32, crc::NoTable>::new(&crc::CRC_32_ISO_HDLC);

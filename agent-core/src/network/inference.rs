@@ -74,14 +74,12 @@ impl<'a> Inference<'a> {
         Ok(Quantized(self))
     }
 
-    /// [`Inference::quantize`], and then remembers the observation, unless it was refused.
+    /// Adds an observation that [`Inference::quantize`] has accepted to the history.
     #[inline]
-    pub(crate) fn step(&mut self, observation: &[f32]) -> Result<Quantized<'_, 'a>, Error> {
-        self.quantize(observation)?;
+    pub(crate) fn remember(&mut self, observation: &[f32]) {
         if self.history.is_kept() {
             self.history.remember(observation);
         }
-        Ok(Quantized(self))
     }
 
     pub(crate) fn forget(&mut self) {
@@ -125,12 +123,22 @@ impl<'i> Quantized<'i, '_> {
         levels.map(move |(scaler, &level)| scaler.choices == 0 && (level == limit || level == -limit))
     }
 
+    /// Runs the network, for the index of the greedy action.
+    #[inline(never)]
+    pub fn act(self, mask: Mask<'_>) -> Result<usize, Error> {
+        if self.0.is_actor() {
+            return Err(Error::ContinuousActions);
+        }
+        self.0.run();
+        Ok(mask.best(self.0.sums.get(..self.0.network.outputs.into()).unwrap_or_default())?.0)
+    }
+
     /// Runs the network, for the greedy action of either kind. An actor takes no mask.
     #[inline]
     pub fn decide(self, mask: Mask<'_>) -> Result<Action, Error> {
         let Network { ranges, scale, .. } = self.0.network;
         if ranges.is_empty() {
-            return self.outputs().best(mask).map(Action::Index);
+            return self.act(mask).map(Action::Index);
         }
         if mask.entries().is_some() {
             return Err(Error::ContinuousActions);

@@ -32,7 +32,7 @@ pub fn decision(board: &mut impl Board, agent: &mut Agent<'_>, observation: &[f3
         }
         Agent::Network(inference) => {
             let mut quantized = Some(inference.quantize(observation)?);
-            time(board, || _ = black_box(quantized.take().map(|inputs| inputs.q_values()?.best(Mask::ALL))))
+            time(board, || _ = black_box(quantized.take().map(|inputs| inputs.act(Mask::ALL))))
         }
         Agent::Table(table) => {
             let state = table.bins().state(observation)?;

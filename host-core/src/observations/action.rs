@@ -1,16 +1,14 @@
 //! Actions as JSON, in the environment's own form.
 
-use agent_core::{Action, format::ActionKind};
+use agent_core::Action;
 
 use crate::interface::Interface;
 
 /// A number, a list or an object, as the paths of the action's parts say.
 pub fn action_json(interface: &Interface, action: &Action) -> String {
     let parts = interface.action_parts.iter().zip(interface.action_values(action));
-    let leaves = parts.map(|(part, value)| match part.kind {
-        ActionKind::Choice { .. } => (part.path.as_str(), (value as i32).to_string()),
-        _ => (part.path.as_str(), format!("{value:?}")),
-    });
+    let spell = |whole, value: f32| if whole { (value as i32).to_string() } else { format!("{value:?}") };
+    let leaves = parts.map(|(part, value)| (part.path.as_str(), spell(part.kind.is_whole(), value)));
     nest(&leaves.collect::<Vec<_>>(), 0)
 }
 

@@ -117,7 +117,7 @@ fn shade(interface: &Interface, action: &Action) -> (usize, RGBColor, String) {
         RGBColor(r, g, b)
     };
     match (action, interface.action_parts[0].kind) {
-        (Action::Controls(controls), ActionKind::Continuous { low, high }) => {
+        (Action::Controls(controls), ActionKind::Continuous { low, high, .. }) => {
             let share = ((controls[0] - low) / (high - low).max(f32::MIN_POSITIVE) * STEPS).round() / STEPS;
             (
                 (share * STEPS) as usize,

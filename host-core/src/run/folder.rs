@@ -67,11 +67,13 @@ pub struct Summary {
 pub struct RunFolder(pub PathBuf);
 
 impl RunFolder {
-    /// Makes the folder if it is missing, and [locks](Self::lock) it.
+    /// Makes the folder if it is missing, [locks](Self::lock) it, and clears what a kill left half written.
     pub fn create(&self) -> Result<File> {
         fs::create_dir_all(&self.0)
             .with_context(|| format!("cannot make the folder {}", self.0.display()))?;
-        self.lock()
+        let lock = self.lock()?;
+        files::remove_unfinished(&self.0)?;
+        Ok(lock)
     }
 
     /// Keeps other commands out of the folder until the returned file is dropped.
@@ -104,13 +106,13 @@ impl RunFolder {
     pub fn saver(&self, resumed: bool) -> impl Save {
         let mut stale = if resumed { Vec::new() } else { vec![POLICY_FILE, REPORT_FILE] };
         move |run: &Run| {
-            files::write(&self.0.join(RUN_FILE), &seal(RUN, &postcard::to_allocvec(run)?))?;
             stale
                 .drain(..)
                 .map(|name| self.0.join(name))
                 .filter(|path| path.exists())
                 .try_for_each(fs::remove_file)?;
-            files::write(&self.0.join(SETTINGS_FILE), toml::to_string(&run.job.settings)?.as_bytes())?;
+            files::write(&self.0.join(RUN_FILE), &seal(RUN, &postcard::to_allocvec(run)?))?;
+            files::write(&self.0.join(SETTINGS_FILE), run.job.settings.to_toml()?.as_bytes())?;
             files::write(&self.0.join(METRICS_FILE), &metrics::to_csv(&run.metrics)?)?;
             files::grow(&self.0.join(EVENTS_FILE), &tensorboard::to_events(&run.metrics))
         }

@@ -11,6 +11,8 @@ use crate::files;
 
 /// The table whose keys are the user's own.
 const ARGUMENTS: &str = "env_args";
+/// The settings in which presets differ.
+const SWITCHES: [&str; 7] = ["replay", "n_step", "double", "dueling", "loss", "target", "noisy"];
 /// What a resumed run may change. The rest has shaped what is already learned.
 const FREE_ON_RESUME: [&str; 7] = [
     "steps",
@@ -29,7 +31,7 @@ impl Settings {
     }
 
     /// The settings of a `stored` run or else a preset's, under those of a TOML `file`. `agent`
-    /// wins over both. If it replaces the file's own, that preset's switches go with it.
+    /// wins over both.
     pub fn layered(stored: Option<&Self>, file: Option<&Path>, agent: Option<AgentKind>) -> Result<Self> {
         let context =
             || format!("cannot use the settings in {}", file.unwrap_or(Path::new("the run")).display());
@@ -38,13 +40,6 @@ impl Settings {
             let mut written = tidy(text.parse()?, "", &leaves(&Self::default()))?;
             let written_agent: Option<AgentKind> =
                 written.remove("agent").map(toml::Value::try_into).transpose()?;
-            if let (Some(replaced), Some(toml::Value::Table(network))) = (
-                written_agent.filter(|&own| agent.is_some_and(|agent| agent != own)),
-                written.get_mut("network"),
-            ) {
-                let preset = Table::try_from(NetworkSettings::preset(replaced))?;
-                network.retain(|key, value| preset.get(key) != Some(value));
-            }
             let agent = agent.or(written_agent).or(stored.map(|stored| stored.agent)).unwrap_or_default();
             let mut table =
                 Table::try_from(Self { agent, ..stored.cloned().unwrap_or_else(|| Self::preset(agent)) })?;
@@ -57,6 +52,20 @@ impl Settings {
             anyhow::Ok(table.try_into()?)
         };
         layer().with_context(context)
+    }
+
+    /// The settings as a file. A switch that is as the preset has it is a comment, so that another
+    /// `agent`, here or on the command line, still changes it.
+    pub fn to_toml(&self) -> Result<String> {
+        let preset = toml::to_string(&NetworkSettings::preset(self.agent))?;
+        let is_presets = |line: &str| {
+            line.split_once(" = ").is_some_and(|(key, _)| SWITCHES.contains(&key))
+                && preset.lines().any(|own| own == line)
+        };
+        let text = toml::to_string(self)?;
+        let (top, network) = text.rsplit_once("\n[network]\n").context("the settings have a network")?;
+        let mark = |line| if is_presets(line) { format!("# {line}\n") } else { format!("{line}\n") };
+        Ok(format!("{top}\n[network]\n{}", network.lines().map(mark).collect::<String>()))
     }
 
     /// Refuses settings under which the run that was `stored` cannot go on.

@@ -138,7 +138,8 @@ impl NetworkSettings {
             n_step: 1,
             double: false,
             dueling: Dueling::None,
-            loss: LossKind::Huber,
+            // Huber's loss discounts a rare large reward, and so can prefer the worse action.
+            loss: LossKind::Squared,
             target: TargetKind::Copy,
             noisy: false,
             ..Self::default()

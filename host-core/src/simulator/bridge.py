@@ -150,12 +150,11 @@ def kind(space: Any, index: tuple[int, ...], *, acting: bool) -> Any:
         start, count = int(space.start[index]), int(space.nvec[index])
     elif isinstance(space, spaces.MultiBinary):
         start, count = 0, 2
-    elif not acting:
-        return "real"
-    elif np.issubdtype(space.dtype, np.floating):
-        return {"continuous": {"low": float(space.low[index]), "high": float(space.high[index])}}
+    elif acting:
+        bounds = {"low": float(space.low[index]), "high": float(space.high[index])}
+        return {"continuous": {**bounds, "whole": not np.issubdtype(space.dtype, np.floating)}}
     else:
-        start, count = int(space.low[index]), int(space.high[index]) - int(space.low[index]) + 1
+        return "real"
     return {"choice": {"start": start, "count": count}}
 
 

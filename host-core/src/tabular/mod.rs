@@ -84,7 +84,11 @@ fn train_as<N: Number>(
     let (settings, interface) = (&job.settings, simulator.interface().clone());
     let mut clock = Clock::start(settings, stored);
     let (file, state) = match stored {
-        Some(run) => (policy_of(run)?, postcard::from_bytes(&run.state)?),
+        Some(run) => {
+            let mut state: State = postcard::from_bytes(&run.state).context("the run cannot be resumed")?;
+            state.metrics.clone_from(&run.metrics);
+            (policy_of(run)?, state)
+        }
         None => start::<N>(simulator, settings, settings.agent.rule().context("the agent is no table")?)?,
     };
     check_budget(&file, settings)?;

@@ -43,6 +43,8 @@ struct Episode {
 pub struct State {
     pub steps: u64,
     pub scale: ValueScale,
+    /// The run stores these itself.
+    #[serde(skip)]
     pub metrics: Vec<Measurement>,
     /// The returns of the episodes that ended in the last half of the plan.
     pub late: Moments,

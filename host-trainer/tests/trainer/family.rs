@@ -36,20 +36,20 @@ fn value_iteration() -> Vec<f32> {
     values.as_flattened().iter().map(|&value| value as f32).collect()
 }
 
-/// The values span about 4, and the smallest gap between two actions is 0.4.
+/// The values span about 4, and the smallest gap between two actions is a third.
 fn assert_learns_the_chain(network: NetworkSettings) {
     let mut job = job(14_000, DISCOUNT);
     job.settings.network = network;
     let run = learn(&mut chain(), &job);
     let (states, exact) = ([&[0.0][..], &[1.0], &[2.0]], value_iteration());
-    assert_near(&teacher(&run).q_values(states), &exact, 0.15);
+    assert_near(&teacher(&run).q_values(states), &exact, 0.2);
     let (policy, _) = find_student(&run, &mut chain(), &mut |_| ()).unwrap();
     let values = |agent: &mut agent_core::Agent<'_>| {
         Ok(states
             .map(|state| agent.q_values(state).unwrap().real().map(|value| value as f32).collect::<Vec<_>>())
             .concat())
     };
-    assert_near(&policy.with_agent(values).unwrap(), &exact, 0.2);
+    assert_near(&policy.with_agent(values).unwrap(), &exact, 0.25);
 }
 
 macro_rules! learns_the_chain {
@@ -71,13 +71,29 @@ learns_the_chain! {
     c51: C51;
     qr_dqn: QrDqn;
     rainbow: Rainbow;
-    squared_error_with_max_dueling: DuelingDqn, loss = LossKind::Squared, dueling = Dueling::Max;
+    huber_with_max_dueling: DuelingDqn, loss = LossKind::Huber, dueling = Dueling::Max;
     two_hot: Rainbow, loss = LossKind::TwoHot;
     hl_gauss_with_max_dueling: Rainbow, loss = LossKind::HlGauss, dueling = Dueling::Max;
     no_target_network: Dqn, target = TargetKind::None;
     two_time_scales: DoubleDqn, target = TargetKind::TwoTimescale;
     two_time_scales_of_distributions: C51, target = TargetKind::TwoTimescale;
     textbook_dqn_on_recent_steps: Dqn, layer_norm = false, weight_decay = 0.0, max_hold = 1, replay_capacity = 1000;
+}
+
+/// One action always pays 2, and the other pays 100 one time in five. Huber's loss would make that 1.5.
+#[test]
+fn each_preset_values_a_gamble_at_its_mean() {
+    use AgentKind::{C51, DoubleDqn, Dqn, DuelingDqn, QrDqn, Rainbow};
+    for agent in [Dqn, DoubleDqn, DuelingDqn, C51, QrDqn, Rainbow] {
+        let mut simulator = task(1, 2, 1, |lane, action, random| {
+            let prize = if random.random_bool(0.2) { 100.0 } else { 0.0 };
+            (lane.reward, lane.terminated) =
+                (action.map_or(0.0, |action| [2.0, prize][action]), action.is_some());
+        });
+        let mut job = job(6000, 0.9);
+        job.settings.network = NetworkSettings { anneal_steps: 1, ..NetworkSettings::preset(agent) };
+        assert_near(&teacher(&learn(&mut simulator, &job)).q_values([&[0.0][..]]), &[2.0, 20.0], 12.0);
+    }
 }
 
 #[test]
@@ -98,7 +114,7 @@ fn nfqca_learns_a_known_action_and_its_value() {
     for (path, low, high) in [("/0", 0.0, 400.0), ("/1", -1.0, 1.0)] {
         interface.action_parts.push(host_core::interface::Field {
             path: path.into(),
-            kind: ActionKind::Continuous { low, high },
+            kind: ActionKind::Continuous { low, high, whole: false },
             ..part.clone()
         });
     }

@@ -148,7 +148,7 @@ fn on_two_time_scales_the_target_is_learned_first_and_the_value_follows() {
     let (mut learner, transitions) = (learner(&settings, 7), endings([1.0, 10.0, 4.0]));
     assert_near(&drill(&mut learner, &transitions, 100), &[0.0; 3], 0.3);
     assert!(calm_values(&learner, &settings, &[1.0])[1] < 8.5);
-    drill(&mut learner, &transitions, 1500);
+    drill(&mut learner, &transitions, 4000);
     assert_near(&calm_values(&learner, &settings, &[1.0]), &[1.0, 10.0, 4.0], 0.15);
 }
 

@@ -114,7 +114,7 @@ fn small_rewards_are_learned_beside_a_huge_penalty_or_constant() {
             });
             lane.observation[0] = random.random();
         });
-        let run = learn(&mut simulator, &job(40_000, 0.99));
+        let run = learn(&mut simulator, &job(64_000, 0.99));
         let seeds: Vec<u32> = (0..100).collect();
         let earned =
             returns(&play(&mut simulator, &seeds, teacher(&run).actor()).unwrap()).mean() - 20.0 * constant;
@@ -159,7 +159,7 @@ fn a_checkpoint_is_scored_without_its_noise() {
 
 /// Action 0 always pays 1. Action 1 pays nothing at first, and 500 from some way into training.
 #[test]
-fn a_reward_that_appears_late_is_found_learned_and_waited_for() {
+fn a_reward_that_appears_late_is_found_and_learned() {
     for agent in [AgentKind::Rainbow, AgentKind::Dqn] {
         let mut calls = 0;
         let mut simulator = task(1, 2, 1, move |lane, action, _| {
@@ -175,4 +175,12 @@ fn a_reward_that_appears_late_is_found_learned_and_waited_for() {
         let last = run.metrics.last().unwrap();
         assert!(last.best_return == Some(500.0) && last.support_high > Some(500.0), "{last:?}");
     }
+}
+
+#[test]
+fn the_support_follows_a_late_penalty_in_an_episode_that_has_not_ended() {
+    let mut simulator =
+        task(1, 2, 3000, |lane, _, _| lane.reward = if lane.steps == 600 { -900.0 } else { 0.001 });
+    let metrics = learn(&mut simulator, &job(13_000, 0.9)).metrics;
+    assert!(metrics[0].support_low > Some(-1.0) && metrics.last().unwrap().support_low < Some(-900.0));
 }

@@ -7,4 +7,5 @@ mod learning;
 mod losses;
 mod replay;
 mod resume;
+mod stopping;
 mod tasks;

@@ -109,6 +109,18 @@ fn uniform_replay_draws_the_most_recent_steps_evenly_whatever_their_errors() {
     assert_eq!(draws, [0, 0, 0, 0, 0, 0, 100, 100, 100, 100]);
 }
 
+#[test]
+fn random_play_gives_one_step_returns_whatever_the_untrained_network_prefers() {
+    let (mut simulator, settings) = (task(1, 2, 100, |_, _, _| ()), job(0, 0.5).settings);
+    let mut experience =
+        Experience::start(&mut simulator, &settings, Seeds::new(0, Purpose::Training)).unwrap();
+    for _ in 0..50 {
+        experience.step(&mut simulator, &settings, 1.0, one_by_one(|_| Ok(0.into()))).unwrap();
+    }
+    let stored = experience.replay.weighted(&(0..390).collect::<Vec<_>>(), 1.0);
+    assert!(stored.iter().all(|(transition, _)| transition.discount == 0.5));
+}
+
 /// An observation is its episode's wage, which each step pays, and the steps left in it.
 #[test]
 fn the_returns_of_environments_that_run_side_by_side_never_mix() {

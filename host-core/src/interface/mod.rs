@@ -1,32 +1,21 @@
 //! What a task or a policy observes and does.
 
+mod actions;
+
 use agent_core::{
-    Action, Policy,
+    Policy,
     format::{self, ActionKind, Kind},
     limits::{MAX_ACTIONS, MAX_CHOICE, MAX_CONTROLS, MAX_INPUTS},
 };
 use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
+pub use actions::Levels;
+
 /// One number in an observation, or with [`ActionKind`] in an action.
 pub type Field<Values = Kind> = format::Field<String, Values>;
 
-/// The default levels of each dimension: the most of these that make no more than the actions
-/// beside them. Odd numbers keep the middle of the range, which is often "do nothing".
-const DEFAULT_LEVELS: [(usize, usize); 4] = [(7, 32), (5, 32), (3, MAX_ACTIONS), (2, usize::MAX)];
-
 const MISMATCH: &str = "the policy was made for other inputs or actions than this environment has";
-
-/// What becomes of the continuous parts of an action.
-#[derive(Clone, Debug)]
-pub enum Levels {
-    /// They stay so, for an actor.
-    Continuous,
-    /// Each gets levels: by default, one number for all, or a number for each.
-    Stated(Vec<u32>),
-    /// Each gets those of the same part here, if it has any.
-    Like(Interface),
-}
 
 /// The owned form of [`format::Interface`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -71,93 +60,6 @@ impl Interface {
         }
     }
 
-    /// How many actions there are; zero if they are continuous.
-    pub fn actions(&self) -> usize {
-        self.action_parts.iter().fold(1, |actions, part| actions.saturating_mul(part.kind.count()))
-    }
-
-    /// The lowest and the highest value of each continuous part of an action.
-    pub fn ranges(&self) -> Vec<[f32; 2]> {
-        let range = |part: &Field<ActionKind>| match part.kind {
-            ActionKind::Continuous { low, high } => Some([low, high]),
-            _ => None,
-        };
-        self.action_parts.iter().filter_map(range).collect()
-    }
-
-    /// The environment's own value for each part of `action`.
-    pub fn action_values(&self, action: &Action) -> impl Iterator<Item = f32> {
-        ActionKind::values(self.action_parts.iter().map(|part| part.kind), self.actions(), action)
-    }
-
-    /// The same, with `levels` applied to the continuous parts.
-    pub fn with_levels(mut self, levels: &Levels) -> Result<Self> {
-        let dimensions = self.ranges().len();
-        let counts: Vec<usize> = match levels {
-            Levels::Continuous => {
-                let problem = "nfqca needs actions that are all a Box of real numbers; use another --agent";
-                ensure!(dimensions == self.action_parts.len(), problem);
-                return Ok(self);
-            }
-            Levels::Like(other) => {
-                let parts = self.action_parts.iter().zip(&other.action_parts);
-                parts
-                    .filter(|(ours, _)| ours.kind.count() == 0)
-                    .map(|(_, theirs)| theirs.kind.count())
-                    .collect()
-            }
-            Levels::Stated(counts) if counts.is_empty() => {
-                let choices: f64 =
-                    self.action_parts.iter().map(|part| part.kind.count().max(1) as f64).product();
-                let fits = |&(levels, most): &(usize, usize)| {
-                    choices * (levels as f64).powi(dimensions as i32) <= most as f64
-                };
-                vec![DEFAULT_LEVELS.into_iter().find(fits).map_or(2, |(levels, _)| levels); dimensions]
-            }
-            Levels::Stated(counts) => {
-                let given = counts.len();
-                ensure!(
-                    dimensions > 0,
-                    "levels are for actions that are a Box of real numbers, and these are not"
-                );
-                ensure!(
-                    given == 1 || given == dimensions,
-                    "there are {given} numbers of levels, and an action has {dimensions} dimensions"
-                );
-                counts.iter().cycle().take(dimensions).map(|&count| count as usize).collect()
-            }
-        };
-        for (part, count) in self.action_parts.iter_mut().filter(|part| part.kind.count() == 0).zip(counts) {
-            if let (ActionKind::Continuous { low, high }, 2..) = (part.kind, count) {
-                part.kind = ActionKind::Levels { low, high, count: count as u32 };
-            }
-        }
-        Ok(self)
-    }
-
-    /// Turns a mask with an entry for each value of each part into one with an entry for each
-    /// action. One that has those already stays as it is.
-    pub fn expand_mask(&self, allowed: &mut Vec<bool>) -> Result<()> {
-        let (actions, counts) = (self.actions(), || self.action_parts.iter().map(|part| part.kind.count()));
-        ensure!(actions > 0, "the environment gives an action mask, which continuous actions cannot follow");
-        if self.action_parts.len() > 1 && allowed.len() == counts().sum::<usize>() {
-            let mut rest = &allowed[..];
-            *allowed = counts().fold(vec![true], |earlier, count| {
-                let values = rest.split_off(..count).expect("the counts add up");
-                earlier
-                    .iter()
-                    .flat_map(|&earlier| values.iter().map(move |&value| earlier && value))
-                    .collect()
-            });
-        }
-        ensure!(
-            allowed.len() == actions,
-            "the action mask has {} entries for {actions} actions",
-            allowed.len()
-        );
-        Ok(())
-    }
-
     /// Refuses what no policy file can hold, before any time goes into training.
     pub fn check_limits(&self) -> Result<()> {
         let (inputs, actions, names) = (self.inputs.len(), self.actions(), self.action_names.len());
@@ -175,7 +77,7 @@ impl Interface {
         let bad_input = self.inputs.iter().find(|input| !input.kind.is_valid()).map(describe);
         match bad_input.or(self.action_parts.iter().find(|part| !part.kind.is_valid()).map(describe)) {
             Some(field) => {
-                bail!("{field} is past the limit: ±{MAX_CHOICE} for a choice, and an f32 for a range")
+                bail!("{field} is past the limit: ±{MAX_CHOICE} for whole numbers, and an f32 for a range")
             }
             None => Ok(()),
         }
@@ -243,8 +145,11 @@ impl Values for ActionKind {
     fn spell(self) -> Option<String> {
         match self {
             Self::Choice { start, count } => Kind::Choice { start, count }.spell(),
-            Self::Levels { low, high, count } => Some(format!("{count} levels from {low} to {high}")),
-            Self::Continuous { low, high } => Some(format!("any number from {low} to {high}")),
+            Self::Levels { low, high, count, .. } => Some(format!("{count} levels from {low} to {high}")),
+            Self::Continuous { low, high, whole: false } => Some(format!("any number from {low} to {high}")),
+            Self::Continuous { low, high, whole: true } => {
+                Some(format!("any whole number from {low} to {high}"))
+            }
         }
     }
 }
