@@ -59,7 +59,7 @@ impl Verdict {
         let loss: Moments =
             teacher.iter().zip(student).map(|(teacher, student)| teacher.total - student.total).collect();
         let (teacher_return, doubt) = (returns(teacher).mean(), STANDARD_ERRORS * loss.standard_error());
-        let allowed_loss = margin * (teacher_return - random_return).max(0.0);
+        let allowed_loss = margin * (teacher_return - random_return).abs();
         let finding = if loss.mean() + doubt <= allowed_loss {
             Finding::Passed
         } else if loss.mean() - doubt > allowed_loss {

@@ -74,6 +74,9 @@ pub struct Rounded(pub f64);
 impl fmt::Display for Rounded {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let text = if self.0.abs() < 1000.0 { format!("{:.3e}", self.0) } else { format!("{:.1}", self.0) };
-        text.parse().unwrap_or(self.0).fmt(f)
+        match text.parse().unwrap_or(self.0) {
+            tiny if tiny != 0.0 && tiny.abs() < 1e-4 => fmt::LowerExp::fmt(&tiny, f),
+            rounded => rounded.fmt(f),
+        }
     }
 }

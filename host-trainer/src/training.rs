@@ -80,6 +80,9 @@ pub fn train(
         let steps = training.experience.steps;
         let is_reviewed = metrics.last().is_some_and(|row| row.steps == steps);
         if is_reviewed && (steps >= max_steps || training.selection.is_done(settings, steps)) {
+            if learner.updates() == 0 {
+                progress.note("warning: the steps ended with the warm-up, so nothing was learned".into());
+            }
             training.selection.shortfall(settings).into_iter().for_each(|warning| progress.note(warning));
             return save(&training, &learner, &metrics, clock.seconds());
         }

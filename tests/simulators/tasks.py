@@ -180,6 +180,7 @@ class Dimmer(gym.Env):
     """Set a lamp to a quarter of its range for each step of a dial, with the fan at its highest."""
 
     observation_space = spaces.Discrete(5)
+    metadata: ClassVar = {"action_names": ["lamp", "fan"]}
 
     def __init__(self, top=10):
         self.action_space = spaces.Box(np.array([0, -0.1]), np.array([top, 0.1]), dtype=np.float64)
@@ -238,6 +239,14 @@ class Hostile(Steer):
         "observation_units": ['"><img src=x>'],
         "action_names": ["</svg><b>", "a & b", "<script>"],
     }
+
+
+def limited():
+    return gym.wrappers.TimeLimit(gym.make("MountainCar-v0").unwrapped, 30)
+
+
+def normalized():
+    return gym.wrappers.TimeLimit(gym.wrappers.NormalizeObservation(gym.make("CartPole-v1")), 30)
 
 
 class Parent(Timed):

@@ -42,6 +42,7 @@ fn simulators_that_break_their_contract() {
         ("NoReward", "must be one number, and is None"),
         ("OldApi", "step() must return"),
         ("Unbounded", "needs finite bounds"),
+        ("normalized", "remove the NormalizeObservation wrapper"),
         ("ShortMask", "mask has 2 entries for 3 actions"),
     ];
     for ((class, message), agent) in cases.into_iter().zip(AGENTS.into_iter().cycle()) {

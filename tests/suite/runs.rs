@@ -86,6 +86,11 @@ fn a_killed_table_resumes_with_what_it_had_learned() {
     // Fewer steps than it has taken leave nothing to learn, so this policy is the checkpoint's.
     let stopped = desk.json("train cliff-walking --out run --resume --steps 1");
     assert_eq!(number(&stopped, "mean_return"), -13.0);
+    assert!(
+        fs::read_to_string(desk.path("run/settings.toml"))
+            .unwrap()
+            .contains(&format!("steps = {}", stopped["env_steps"]))
+    );
     let more = number(&stopped, "env_steps") * 1.5;
     assert_eq!(
         number(&desk.json(&format!("train cliff-walking --out run --resume --steps {more}")), "env_steps"),
@@ -93,6 +98,16 @@ fn a_killed_table_resumes_with_what_it_had_learned() {
     );
     assert!(desk.metrics("run").len() > saved);
     assert_metrics_agree(&desk, "run");
+}
+
+#[test]
+fn a_policy_that_is_no_better_than_random_says_so_wherever_it_is_shown() {
+    let desk = Desk::default();
+    let warnings = ["train mountain-car --steps 100 --out run", "export run"]
+        .map(|line| String::from_utf8(desk.run(line, "").stderr).unwrap());
+    assert!(warnings[0].contains("nothing was learned"), "{warnings:?}");
+    let page = fs::read_to_string(desk.path("run/report.html")).unwrap();
+    assert!(warnings.iter().chain([&page]).all(|text| text.contains("no better than random")));
 }
 
 #[test]

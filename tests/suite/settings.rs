@@ -32,9 +32,9 @@ fn a_file_changes_a_preset_and_another_agent_replaces_that_preset_alone() {
 
 #[test]
 fn a_file_may_be_typed_as_people_type() {
-    let text = "\u{feff}Steps = 1e5\r\ngamma = 1\r\nlevels = 5\r\n\r\n[Network]\r\nn-step = 3\r\nLOSS = \"HL_Gauss\"\r\ntarget = 'Two Timescale'\r\nnoise = 2.0";
-    let Settings { steps, gamma, levels, network, .. } = read(text, None).unwrap();
-    assert_eq!((steps, gamma, levels), (Some(100_000), 1.0, vec![5]));
+    let text = "\u{feff}Steps = 1e5\r\ngamma = 1\r\nlevels = 5\r\n\r\n[Network]\r\nn-step = 3\r\nLOSS = \"HL_Gauss\"\r\ntarget = 'Two Timescale'\r\nnoise = 2.0\r\n[export]\r\nbudget = '4 KiB'";
+    let Settings { steps, gamma, levels, network, export, .. } = read(text, None).unwrap();
+    assert_eq!((steps, gamma, levels, export.budget), (Some(100_000), 1.0, vec![5], Some(4096)));
     assert_eq!(
         (network.n_step, network.loss, network.target, network.noise),
         (3, LossKind::HlGauss, TargetKind::TwoTimescale, 2.0)
@@ -46,6 +46,9 @@ fn a_mistyped_key_is_an_error_with_a_suggestion() {
     for (text, words) in [
         ("[network]\nwidht = 3", "no setting `network.widht`; did you mean `width`?"),
         ("[network]\nbatch_size = 3", "did you mean `batch`?"),
+        ("[network]\nlr = 0.1", "did you mean `learning_rate`?"),
+        ("[network]\nepsilon = 0.1", "did you mean `epsilon_"),
+        ("[network]\ndueling = true", "a word in quotes, such as \"mean\""),
         ("gama = 0.9", "did you mean `gamma`?"),
         ("target_retrun = 1", "did you mean `target_return`?"),
         ("learning_rate = 0.1", "did you mean `learning_rate` under [network]?"),

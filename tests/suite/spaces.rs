@@ -66,6 +66,12 @@ fn a_horizon_replaces_a_registered_time_limit_and_set_ups_python_is_the_fallback
 }
 
 #[test]
+fn a_time_limit_of_the_users_own_is_the_horizon_that_is_reported() {
+    let trained = Desk::default().json("train task:limited --agent sarsa --steps 0 --horizon 60 --out run");
+    assert_eq!((number(&trained, "mean_return"), number(&trained, "horizon")), (-30.0, 30.0));
+}
+
+#[test]
 fn a_task_with_no_episodes_is_scored_over_a_stated_horizon() {
     let desk = Desk::default();
     let trained = desk.json("train task:Endless --agent q-learning --steps 100 --horizon 20 --out run");
@@ -142,7 +148,7 @@ fn an_actor_answers_with_real_numbers_that_are_the_same_on_both_boards() {
         let counted = desk.json(&format!("bench run/policy.fqp --emulate {board}"));
         assert!(number(&counted, "network_instructions") < number(&counted, "worst_case_instructions"));
     }
-    assert!(desk.text("inspect run/policy.fqp", "").contains("any number from 0 to 10"));
+    assert!(desk.text("inspect run/policy.fqp", "").contains("`lamp` at `0` (any number from 0 to 10)"));
     desk.refuses("act run/policy.fqp", "1, [1]", &["continuous"]);
 }
 
@@ -209,6 +215,8 @@ fn constructor_arguments_arrive_as_their_own_types_and_stay_with_the_run() {
         &["no argument `heatd`", "mean `heated`"],
     );
     desk.refuses(&format!("{line} --env-arg gains=(1,2)"), "", &["must be JSON"]);
+    desk.refuses(&format!("{line} --env-arg Wage=9,81"), "", &["with a point"]);
+    desk.refuses(&format!("{line} --env-arg Wage=inf"), "", &["cannot hold inf"]);
     desk.refuses("train cartpole --env-arg a=1 --out bad", "", &["only a gym: environment"]);
 
     let firm = "gym:FrozenLake-v1 --env-arg is_slippery=false --env-arg map_name=4x4";

@@ -137,7 +137,12 @@ impl fmt::Display for Inspected {
         if self.history > 1 {
             writeln!(f, "history      the last {} observations", self.history)?;
         }
-        for (index, part) in self.action_parts.iter().enumerate().filter(|_| self.actions.is_empty()) {
+        for (index, part) in self
+            .action_parts
+            .iter()
+            .enumerate()
+            .filter(|(_, part)| self.actions.is_empty() || !part.name.is_empty())
+        {
             writeln!(f, "output {index:<5} {}", describe(part))?;
         }
         for (index, Action { value, name }) in self.actions.iter().enumerate() {

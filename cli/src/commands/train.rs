@@ -153,6 +153,8 @@ impl Train {
                 let (ours, theirs) = (source.to_string(), run.job.source.to_string());
                 ensure!(ours == theirs, "the run is on {theirs}, so it cannot carry on with {ours}");
                 settings.check_resumes(&run.job.settings)?;
+                // The saved settings have to say how long the run was trained.
+                settings.steps = settings.steps.map(|steps| steps.max(run.env_steps));
                 eprintln!("resuming at step {}", run.env_steps);
                 Job { source: self.export.stored_source(&run.job)?, settings }
             }
@@ -170,11 +172,11 @@ impl Train {
             }
         };
         if job.settings.agent.rule().is_some() {
-            return Ok(Exported(tabular::train_and_export(&job, stored, &folder, &mut Bar::new())?));
+            return Ok(Exported::new(tabular::train_and_export(&job, stored, &folder, &mut Bar::new())?));
         }
         let order =
             if stored.map(drop).is_some() { Order::Resume(job, folder) } else { Order::Train(job, folder) };
-        Ok(Exported(worker::run(&installation::trainer()?, &order, &mut Bar::new())?))
+        Ok(Exported::new(worker::run(&installation::trainer()?, &order, &mut Bar::new())?))
     }
 }
 
@@ -185,7 +187,7 @@ impl Export {
         let mut run = folder.load()?;
         self.export.apply(&mut run.job.settings)?;
         run.job.source = self.export.stored_source(&run.job)?;
-        Ok(Exported(match &run.learned {
+        Ok(Exported::new(match &run.learned {
             Learned::Table { .. } => tabular::export(&run, &mut run.simulator()?, &folder)?,
             Learned::Teacher(_) => {
                 worker::run(&installation::trainer()?, &Order::Export(run.job, folder), &mut Bar::new())?
@@ -196,6 +198,13 @@ impl Export {
 
 #[derive(Serialize)]
 pub struct Exported(Summary);
+
+impl Exported {
+    fn new(summary: Summary) -> Self {
+        summary.warning().inspect(|warning| eprintln!("warning: {warning}"));
+        Self(summary)
+    }
+}
 
 impl fmt::Display for Exported {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -213,7 +222,7 @@ impl fmt::Display for Exported {
         writeln!(f, "policy     {}: {policy_bytes} bytes, and {ram_bytes} of RAM", policy.display())?;
         writeln!(
             f,
-            "return     {mean} ± {error} over {episodes} fresh episodes, with a horizon of {} steps",
+            "return     {mean} ± {error} (standard error) over {episodes} fresh episodes, with a horizon of {} steps",
             self.0.horizon
         )?;
         match self.0.check {

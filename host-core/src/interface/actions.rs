@@ -88,6 +88,17 @@ impl Interface {
         Ok(self)
     }
 
+    /// The same, where one name for each part of an action, and not for each action, names the parts.
+    pub fn with_named_parts(mut self) -> Self {
+        if self.action_names.len() == self.action_parts.len() && self.action_names.len() != self.actions() {
+            self.action_parts
+                .iter_mut()
+                .zip(self.action_names.drain(..))
+                .for_each(|(part, name)| part.name = name);
+        }
+        self
+    }
+
     /// Turns a mask with an entry for each value of each part into one with an entry for each
     /// action. One that has those already stays as it is.
     pub fn expand_mask(&self, allowed: &mut Vec<bool>) -> Result<()> {

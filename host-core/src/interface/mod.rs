@@ -73,7 +73,11 @@ impl Interface {
         let controls = self.ranges().len();
         ensure!(controls <= MAX_CONTROLS, "an action has {controls} dimensions; the limit is {MAX_CONTROLS}");
         ensure!(!self.action_parts.is_empty(), "an action has no parts");
-        ensure!(names == 0 || names == actions, "there are {names} action names for {actions} actions");
+        ensure!(
+            names == 0 || names == actions,
+            "there are {names} action names; give one for each of the {actions} actions, or for each of an action's {} parts",
+            self.action_parts.len()
+        );
         let bad_input = self.inputs.iter().find(|input| !input.kind.is_valid()).map(describe);
         match bad_input.or(self.action_parts.iter().find(|part| !part.kind.is_valid()).map(describe)) {
             Some(field) => {

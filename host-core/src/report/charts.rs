@@ -49,9 +49,9 @@ impl Axis {
         // Ticks are sums of steps, so the one at zero may be a rounding error away from it.
         let span = self.range.end - self.range.start;
         match 3 - span.log10().floor() as i32 {
-            _ if self.title.is_empty() || (self.whole && (tick - tick.round()).abs() > 1e-6) => String::new(),
+            _ if self.whole && (tick - tick.round()).abs() > 1e-6 => String::new(),
             _ if tick.abs() < 1e-9 * span => "0".into(),
-            decimals @ ..=15 => {
+            decimals @ ..=7 => {
                 let text = format!("{tick:.*}", decimals.max(0) as usize);
                 text.parse::<f64>().map_or(text, |short| short.to_string())
             }
@@ -92,6 +92,7 @@ pub(super) fn plot(
             .bold_line_style(BLACK.mix(0.08))
             .label_style(("sans-serif", 16))
             .x_labels(8)
+            .y_labels(if y.title.is_empty() { 0 } else { 10 })
             .x_label_formatter(&|&tick| x.label(tick))
             .y_label_formatter(&|&tick| y.label(tick))
             .x_desc(&x.title)

@@ -91,8 +91,9 @@ pub fn draw(agent: &mut Agent<'_>, interface: &Interface, visited: &[Vec<f32>]) 
     }
     let svg = plot(&x.axis, &y.axis, &[], |chart| {
         chart.draw_series(runs)?;
+        let radius = if y.axis.whole { 3 } else { 1 };
         let dot = |observation: &Vec<f32>| {
-            Circle::new((x.place(observation), y.place(observation)), 1, BLACK.filled())
+            Circle::new((x.place(observation), y.place(observation)), radius, BLACK.filled())
         };
         chart.draw_series(visited.iter().map(dot))?;
         Ok(())

@@ -76,6 +76,9 @@ pub fn page(run: &Run, outcome: Result<Outcome<'_>, &anyhow::Error>) -> Result<S
 
 fn tiles(summary: &Summary) -> Markup {
     html! {
+        @if let Some(warning) = summary.warning() {
+            p.warning { "Warning: " (warning) "." }
+        }
         div.tiles {
             div { b { (Rounded(summary.mean_return)) } "mean return" }
             div { b { (summary.policy_bytes) " bytes" } "of flash for the policy" }
@@ -92,6 +95,13 @@ fn learning_curve(metrics: &[Measurement], random_return: Option<f64>) -> Result
             .filter_map(|row| value(row).map(|[y, half]| [row.steps as f64, y, half]))
             .collect(),
     };
+    // A line far below all the others would flatten them.
+    let shown = Axis::around(
+        "",
+        metrics.iter().flat_map(|row| [row.greedy_return].into_iter().chain(row.exploring_return)),
+    )
+    .range;
+    let random_return = random_return.filter(|&random| random > 2.0 * shown.start - shown.end);
     let curves = [
         curve("greedy", &|row| Some([row.greedy_return, row.greedy_error])),
         curve("while exploring", &|row| Some([row.exploring_return?, 0.0])),
@@ -178,8 +188,8 @@ fn action_use(interface: &Interface, evidence: &Evidence) -> Markup {
     for (part, [low, high]) in interface.action_parts.iter().zip(interface.ranges()) {
         let edge =
             |bin: usize| Rounded(f64::from(low) + f64::from(high - low) * bin as f64 / CONTROL_BINS as f64);
-        let place =
-            if interface.action_parts.len() > 1 { format!("{}: ", &part.path[1..]) } else { String::new() };
+        let name = if part.name.is_empty() { part.path.trim_start_matches('/') } else { &part.name };
+        let place = if interface.action_parts.len() > 1 { format!("{name}: ") } else { String::new() };
         labels.extend((0..CONTROL_BINS).map(|bin| format!("{place}{} to {}", edge(bin), edge(bin + 1))));
     }
     let unused = evidence.action_use.iter().filter(|&&count| count == 0).count();

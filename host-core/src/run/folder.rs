@@ -62,6 +62,17 @@ pub struct Summary {
     pub exploring_return: Option<f64>,
 }
 
+impl Summary {
+    /// A warning, if the policy has learned from some steps and is of no use.
+    pub fn warning(&self) -> Option<&'static str> {
+        let cure = match self.check {
+            Some(_) => "the policy plays no better than random; carry on with --resume and more --steps",
+            None => "the table plays no better than random; try more --steps, other --bins, or Rainbow",
+        };
+        (self.env_steps > 0 && self.mean_return <= self.random_return).then_some(cure)
+    }
+}
+
 /// The folder of one run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RunFolder(pub PathBuf);

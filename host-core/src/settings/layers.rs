@@ -105,14 +105,23 @@ fn tidy(written: Table, prefix: &str, known: &[(String, Value)]) -> Result<Table
         let key = written_key.to_lowercase().replace(['-', ' '], "_");
         let name = format!("{prefix}{key}");
         let is_section = known.iter().any(|(known, _)| known.starts_with(&format!("{name}.")));
+        let default = known.iter().find(|(known, _)| *known == name).map(|(_, default)| default);
         let value = match value {
             toml::Value::Table(section) if is_section => tidy(section, &format!("{name}."), known)?.into(),
             _ if is_section => bail!("`{name}` is a section; start it with the line [{name}]"),
-            value if !known.iter().any(|(known, _)| *known == name) => {
+            value if default.is_none() => {
                 // An unknown section is best told by a key in it.
                 let inner = value.as_table().and_then(|section| section.keys().next());
                 let name = inner.map_or(name.clone(), |inner| format!("{name}.{inner}"));
                 bail!("there is no setting `{name}`; did you mean {}?", nearest(&name, known))
+            }
+            toml::Value::String(size) if name == "export.budget" => {
+                let bytes = parse_size::parse_size(&size)
+                    .with_context(|| format!("`{name}` is {size:?}, which is no size"))?;
+                i64::try_from(bytes)?.into()
+            }
+            toml::Value::Boolean(_) if let Some(word) = default.and_then(Value::as_str) => {
+                bail!("`{name}` takes a word in quotes, such as \"{word}\"")
             }
             toml::Value::String(word) => word.to_lowercase().replace(['_', ' '], "-").into(),
             // People write a large count as 1e6.
@@ -136,9 +145,11 @@ fn nearest(name: &str, known: &[(String, Value)]) -> String {
     let likeness = |(other_section, other): &(String, String)| {
         let shares_word =
             other.split('_').any(|word| word.len() > 2 && key.split('_').any(|own| own == word));
-        strsim::jaro_winkler(&key, other)
+        let is_initials = other.split('_').filter_map(|word| word.chars().next()).eq(key.chars());
+        let bonus = f64::from(is_initials)
             + 0.15 * f64::from(shares_word)
-            + 0.05 * f64::from(*other_section == section)
+            + 0.12 * f64::from(*other_section == section);
+        strsim::jaro_winkler(&key, other) + bonus
     };
     let best = known.iter().map(|(known, _)| split(known)).max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
     match best.expect("there are settings") {

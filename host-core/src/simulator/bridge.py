@@ -224,7 +224,16 @@ def label(inputs: list[Field], key: str, labels: Any, *, by_path: bool) -> None:
             inputs[index][key] = str(text)
 
 
+def check_wrappers(env: gym.Env[Any, Any]) -> None:
+    while isinstance(env, gym.Wrapper):
+        if isinstance(env, gym.wrappers.NormalizeObservation):
+            why = "a board would not have its statistics, and fieldq scales raw inputs itself"
+            raise RefusalError(f"remove the NormalizeObservation wrapper: {why}")
+        env = env.env
+
+
 def describe(env: gym.Env[Any, Any]) -> bytes:
+    check_wrappers(env)
     inputs = list(fields(env.observation_space))
     metadata = getattr(env, "metadata", {})
     for key in ("name", "unit"):

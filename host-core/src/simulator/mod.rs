@@ -95,6 +95,8 @@ impl Simulator {
             }
             Source::Gymnasium { target, python } => {
                 let (backend, description) = Subprocess::gymnasium(target, python, &setup)?;
+                // A time limit that the user's own wrapper keeps still ends the episodes.
+                setup.horizon = setup.horizon.into_iter().chain(description.time_limit).min();
                 (Box::new(backend), description)
             }
             Source::Program(program) => {
@@ -109,7 +111,7 @@ impl Simulator {
     /// Wraps any backend. With no horizon, one episode of random play decides between a long
     /// one, for a task that ends by itself, and the default, for one that does not.
     pub fn new(backend: Box<dyn Backend>, interface: Interface, setup: &Setup) -> Result<Self> {
-        let (interface, history) = (interface.with_levels(&setup.levels)?, setup.history);
+        let (interface, history) = (interface.with_levels(&setup.levels)?.with_named_parts(), setup.history);
         interface.check_limits()?;
         let numbers = history * interface.inputs.len();
         ensure!(

@@ -86,7 +86,10 @@ pub fn parse_argument(text: &str) -> Result<(String, toml::Value)> {
             ensure!(value.matches(['[', '{']).count() <= 256, "the value has over 256 lists and objects");
             json5::from_str(value).context("a list or dictionary must be JSON, as in [1, 2] or {a: true}")?
         }
-        _ => json5::from_str(value).unwrap_or_else(|_| value.into()),
+        _ if value.contains(',') && value.split(',').all(|part| part.trim().parse::<f64>().is_ok()) => {
+            bail!("write a number with a point, a list in brackets, or text in quotes")
+        }
+        _ => json5::from_str(value).unwrap_or_else(|_| value.parse::<f64>().map_or(value.into(), Into::into)),
     };
     Ok((name.into(), value))
 }

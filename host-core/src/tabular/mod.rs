@@ -35,14 +35,7 @@ pub fn train_and_export(
     let stored = stored.map(|run| Run { job: job.clone(), ..run });
     let mut simulator = stored.as_ref().map_or_else(|| job.simulator(), Run::simulator)?;
     let run = train(job, &mut simulator, stored.as_ref(), &mut folder.saver(stored.is_some()), progress)?;
-    let summary = export(&run, &mut simulator, folder)?;
-    if run.env_steps > 0 && summary.mean_return <= summary.random_return {
-        progress.note(
-            "warning: the table plays no better than random; try more --steps, other --bins, or Rainbow"
-                .into(),
-        );
-    }
-    Ok(summary)
+    export(&run, &mut simulator, folder)
 }
 
 /// Writes the policy of a run that learned a table.
