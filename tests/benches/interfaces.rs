@@ -1,11 +1,11 @@
 //! The time of one decision through each interface, on a small and a large network.
 
-use std::{hint::black_box, time::Instant};
+use std::{fs, hint::black_box, time::Instant};
 
 use agent_core::Mask;
 use fieldq_tests::{
     networks::Benchmark,
-    programs::{Desk, boot, number},
+    programs::{Desk, boot, number, program},
 };
 use host_link::MACHINES;
 
@@ -44,7 +44,8 @@ fn main() {
     }
 
     println!("\n| Environment | One step of `eval` | One step of tabular training |\n|---|--:|--:|");
-    for task in ["cartpole", "gym:CartPole-v1"] {
+    fs::copy(program("tank"), desk.path("tank")).unwrap();
+    for task in ["cartpole", "gym:CartPole-v1", "rust:tank"] {
         let trained =
             desk.json(&format!("train {task} --agent q-learning --steps 300000 --out run --overwrite"));
         let started = Instant::now();
