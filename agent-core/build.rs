@@ -1,4 +1,4 @@
-//! Picks the inference kernel for the target. Every kernel gives the same integers.
+//! Picks the kernels for the target. Every kernel gives the same bits.
 
 use std::env;
 
@@ -13,4 +13,12 @@ fn main() {
         _ => "portable",
     };
     println!(r#"cargo::rustc-cfg=kernel="{kernel}""#);
+
+    println!(r#"cargo::rustc-check-cfg=cfg(q_kernel, values("thumb", "fpu"))"#);
+    if ["thumbv6m", "thumbv7m", "thumbv7em", "thumbv8m"].iter().any(|core| target.starts_with(core)) {
+        println!(r#"cargo::rustc-cfg=q_kernel="thumb""#);
+        if target.ends_with("hf") {
+            println!(r#"cargo::rustc-cfg=q_kernel="fpu""#);
+        }
+    }
 }

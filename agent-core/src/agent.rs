@@ -1,4 +1,9 @@
-use crate::{Action, Error, Mask, Model, Policy, QValues, network::Inference, table::TableAgent};
+use crate::{
+    Action, Error, Mask, Model, Policy, QValues,
+    adapt::Adapter,
+    network::Inference,
+    table::{Learned, Next, TableAgent, Tiles},
+};
 
 /// Bytes at a multiple of 4, for a policy or its RAM.
 ///
@@ -19,25 +24,37 @@ pub struct Aligned<Bytes: ?Sized>(pub Bytes);
 pub enum Agent<'a> {
     /// Runs a network, in place in flash.
     Network(Inference<'a>),
+    /// Runs a network, and learns corrections to it.
+    Adapting(Adapter<'a>),
     /// Acts on a copy of a table, and can go on learning it.
     Table(TableAgent<'a>),
 }
 
 // The manual states this bound for a 32-bit core.
-const _: () = assert!(size_of::<Agent<'_>>() <= 52 * size_of::<usize>());
+const _: () = assert!(size_of::<Agent<'_>>() <= 108 * size_of::<usize>());
 
 impl<'a> Agent<'a> {
     /// Starts `policy` in `ram`, which has at least [`Policy::ram_bytes`] bytes and is aligned to
     /// 4, and runs the file's known-answer test.
+    // Inlined, its stack would add to that of `Policy::load`.
+    #[inline(never)]
     pub fn new(policy: &Policy<'a>, ram: &'a mut [u8]) -> Result<Self, Error> {
         let (needed, given) = (policy.ram_bytes(), ram.len());
         let ram = ram.get_mut(..needed).ok_or(Error::RamTooSmall { needed, given })?;
-        let agent = match policy.model() {
-            _ if ram.as_ptr().addr() % 4 != 0 => None,
-            Model::Network(network) => Inference::new(network, ram).map(Self::Network),
-            Model::Table(table) => TableAgent::new(table, policy.body().discount, ram).map(Self::Table),
+        let mut agent = match policy.model() {
+            _ if ram.as_ptr().addr() % 4 != 0 => return Err(Error::Misaligned),
+            Model::Network(network) => {
+                let (own, rest) = ram.split_at_mut_checked(network.ram_bytes()).unwrap_or_default();
+                let agent = Inference::new(network, own).and_then(|inference| match policy.corrections() {
+                    Some(stored) => {
+                        Adapter::new(inference, stored, policy.body().discount, rest).map(Self::Adapting)
+                    }
+                    None => Some(Self::Network(inference)),
+                });
+                agent.ok_or(Error::Misaligned)?
+            }
+            Model::Table(table) => Self::Table(TableAgent::new(table, policy.body().discount, ram)?),
         };
-        let mut agent = agent.ok_or(Error::Misaligned)?;
         for (observation, digest) in policy.known_answers() {
             if agent.digest(observation) != Ok(digest) {
                 return Err(Error::WrongAnswer);
@@ -53,7 +70,8 @@ impl<'a> Agent<'a> {
     pub fn q_values(&mut self, observation: &[f32]) -> Result<QValues<'_>, Error> {
         match self {
             Self::Network(inference) => inference.quantize(observation)?.q_values(),
-            Self::Table(table) => table.q_values(table.bins().state(observation)?),
+            Self::Adapting(adapter) => adapter.q_values(observation),
+            Self::Table(table) => table.q_values(table.bins().rows(observation, &mut Tiles::new())?),
         }
     }
 
@@ -64,7 +82,8 @@ impl<'a> Agent<'a> {
             Self::Network(inference) => {
                 inference.quantize(observation)?.act(mask).inspect(|_| inference.remember(observation))
             }
-            Self::Table(table) => table.q_values(table.bins().state(observation)?)?.best(mask),
+            Self::Adapting(adapter) => adapter.act(observation, mask),
+            Self::Table(table) => table.act(table.bins().rows(observation, &mut Tiles::new())?, mask),
         }
     }
 
@@ -75,14 +94,16 @@ impl<'a> Agent<'a> {
             Self::Network(inference) => {
                 inference.quantize(observation)?.decide(mask).inspect(|_| inference.remember(observation))
             }
-            Self::Table(_) => self.act(observation, mask).map(Action::Index),
+            _ => self.act(observation, mask).map(Action::Index),
         }
     }
 
-    /// Forgets the history of observations, if the policy keeps one.
+    /// Forgets the history of observations, and any steps that still wait for their returns.
     pub fn start_episode(&mut self) {
-        if let Self::Network(inference) = self {
-            inference.forget();
+        match self {
+            Self::Network(inference) => inference.forget(),
+            Self::Adapting(adapter) => adapter.start_episode(),
+            Self::Table(table) => table.start_episode(),
         }
     }
 
@@ -90,15 +111,65 @@ impl<'a> Agent<'a> {
     pub fn digest(&mut self, observation: &[f32]) -> Result<u32, Error> {
         Ok(match self {
             Self::Network(inference) => inference.quantize(observation)?.outputs().digest(),
-            Self::Table(_) => self.q_values(observation)?.digest(),
+            _ => self.q_values(observation)?.digest(),
         })
     }
 
-    /// The table, to explore and learn with.
-    pub fn table(&mut self) -> Result<&mut TableAgent<'a>, Error> {
+    /// Restarts the random streams of learning. Give each board its own seed, or a fleet explores
+    /// in step.
+    pub fn seed(&mut self, seed: u64) {
         match self {
-            Self::Network(_) => Err(Error::NotATable),
-            Self::Table(table) => Ok(table),
+            Self::Network(_) => (),
+            Self::Adapting(adapter) => adapter.seed(seed),
+            Self::Table(table) => table.seed(seed),
+        }
+    }
+
+    /// Chooses an allowed action as the policy's exploration says, and remembers it for its reward.
+    pub fn explore(&mut self, observation: &[f32], mask: Mask<'_>) -> Result<usize, Error> {
+        match self {
+            Self::Network(_) => Err(Error::Frozen),
+            Self::Adapting(adapter) => adapter.advance(None, Next::Continues(observation, mask), true),
+            Self::Table(table) => table.explore(observation, mask),
+        }
+    }
+
+    /// Learns from the reward of the last explored action, once. After an error nothing is learned,
+    /// and the action still waits.
+    pub fn learn(&mut self, reward: f32, next: Next<'_, &[f32]>) -> Result<(), Error> {
+        match self {
+            Self::Network(_) => Err(Error::Frozen),
+            Self::Adapting(adapter) => adapter.advance(Some(reward), next, false).map(drop),
+            Self::Table(table) => table.learn(reward, next),
+        }
+    }
+
+    /// [`learn`](Self::learn) and then [`explore`](Self::explore), for a task that goes on from
+    /// `observation`. The result is the same, and the work is less.
+    pub fn step(&mut self, reward: f32, observation: &[f32], mask: Mask<'_>) -> Result<usize, Error> {
+        match self {
+            Self::Network(_) => Err(Error::Frozen),
+            Self::Adapting(adapter) => {
+                adapter.advance(Some(reward), Next::Continues(observation, mask), true)
+            }
+            Self::Table(table) => table.step(reward, observation, mask),
+        }
+    }
+
+    /// [`step`](Self::step) if the episode goes on, and else [`learn`](Self::learn), with no next action.
+    pub fn advance(&mut self, reward: f32, next: Next<'_, &[f32]>) -> Result<Option<usize>, Error> {
+        match next {
+            Next::Continues(observation, mask) => self.step(reward, observation, mask).map(Some),
+            _ => self.learn(reward, next).map(|()| None),
+        }
+    }
+
+    /// What it has learned, and how often that met the limits of its number type.
+    pub fn learned(&self) -> Result<Learned<'_>, Error> {
+        match self {
+            Self::Network(_) => Err(Error::Frozen),
+            Self::Adapting(adapter) => Ok(adapter.learned()),
+            Self::Table(table) => Ok(table.learned()),
         }
     }
 }

@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
+// With a tag of one byte, each `?` would call `memcpy` on a Cortex-M0.
+#[repr(u32)]
 #[allow(missing_docs, reason = "the `Display` text below documents each variant")]
 pub enum Error {
     WrongMagic,
@@ -25,7 +27,7 @@ pub enum Error {
     AllMasked,
     RewardNotFinite,
     NoPendingAction,
-    NotATable,
+    Frozen,
     BadFrame,
     FrameTooLong,
     WrongTask,
@@ -49,6 +51,10 @@ pub enum Part {
     Accumulators,
     /// The table's size, scale or values.
     Table,
+    /// A learner's settings, or how they suit its table.
+    Learning,
+    /// The tiles or the settings of a network's corrections.
+    Corrections,
 }
 
 impl fmt::Display for Error {
@@ -85,7 +91,7 @@ impl fmt::Display for Error {
             Self::AllMasked => f.write_str("the action mask allows no action"),
             Self::RewardNotFinite => f.write_str("the reward is NaN or infinite"),
             Self::NoPendingAction => f.write_str("a reward came with no action waiting for it"),
-            Self::NotATable => f.write_str("the policy is a network, and only tables learn on the board"),
+            Self::Frozen => f.write_str("the policy is a network with no corrections, so it cannot learn; add them with `fieldq adapt`"),
             Self::BadFrame => f.write_str("a link frame arrived damaged"),
             Self::FrameTooLong => f.write_str("a link frame is longer than its buffer"),
             Self::WrongTask => f.write_str("the board has no such task with the policy's inputs and actions"),

@@ -1,5 +1,5 @@
 //! Value-based reinforcement learning for microcontrollers: Q-tables that learn on the board,
-//! and int8 dueling networks. There is no heap, and nothing here panics.
+//! and int8 dueling networks that can adapt there. There is no heap, and nothing here panics.
 //!
 //! [`Policy::load`] checks a policy file once, in place. An [`Agent`] joins it with RAM that the
 //! caller owns, and turns raw observations into actions.
@@ -20,6 +20,7 @@
 #![no_std]
 
 mod action;
+pub mod adapt;
 mod agent;
 mod error;
 mod float;

@@ -18,3 +18,11 @@ pub const MAX_TABLE_VALUES: usize = 1 << 26;
 pub const MAX_CHOICE: i32 = 1 << 22;
 /// The magnitude of the exponent of a power-of-two scale.
 pub const MAX_EXPONENT: i32 = 96;
+/// Tilings of a table.
+pub const MAX_TILINGS: usize = 16;
+/// Rewards in a table's return.
+pub const MAX_N_STEP: u32 = 1 << 20;
+/// States of a table that learns by prioritized sweeping.
+pub const MAX_SWEEP_STATES: usize = 65_535;
+/// Actions of such a table.
+pub const MAX_SWEEP_ACTIONS: usize = 32;

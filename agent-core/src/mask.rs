@@ -34,19 +34,26 @@ impl<'a> Mask<'a> {
         self.0.is_none_or(|allowed| allowed.get(action) == Some(&true))
     }
 
+    /// Refuses a mask that is not for this many actions.
+    #[inline(always)]
+    pub(crate) fn check(self, actions: usize) -> Result<(), Error> {
+        match self.0 {
+            Some(allowed) if allowed.len() != actions => {
+                Err(Error::MaskLength { needed: actions, given: allowed.len() })
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// The first allowed action of the highest value, and that value.
     #[inline]
     pub fn best<T: PartialOrd + Copy>(self, values: &[T]) -> Result<(usize, T), Error> {
         let higher = |best: (usize, T), next: (usize, T)| if next.1 > best.1 { next } else { best };
         let actions = values.iter().copied().enumerate();
+        self.check(values.len())?;
         let best = match self.0 {
             None => actions.reduce(higher),
-            Some(allowed) if allowed.len() == values.len() => {
-                actions.filter(|&(action, _)| self.allows(action)).reduce(higher)
-            }
-            Some(allowed) => {
-                return Err(Error::MaskLength { needed: values.len(), given: allowed.len() });
-            }
+            Some(_) => actions.filter(|&(action, _)| self.allows(action)).reduce(higher),
         };
         best.ok_or(Error::AllMasked)
     }

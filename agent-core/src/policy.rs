@@ -1,5 +1,6 @@
 use crate::{
     Action, Error, Part,
+    adapt::Corrections,
     error::require,
     format::{ActionKind, Body, Data, Interface, ModelSpec, POLICY, envelope::HEADER_BYTES},
     limits::{MAX_ACTIONS, MAX_CONTROLS, MAX_INPUTS},
@@ -12,6 +13,9 @@ use crate::{
 pub struct Policy<'a> {
     body: Body<'a>,
     model: Model<'a>,
+    corrections: Option<Corrections<'a>>,
+    /// The model's share of the data section.
+    model_bytes: usize,
     inputs: usize,
     actions: usize,
     file_bytes: usize,
@@ -32,6 +36,7 @@ pub enum Model<'a> {
 impl<'a> Policy<'a> {
     /// Checks the policy file that starts `slot`, which must be aligned to 4 bytes: its CRC,
     /// shapes, shifts, and the bound on every accumulator. What follows the file is ignored.
+    #[inline(never)]
     pub fn load(slot: &'a [u8]) -> Result<Self, Error> {
         let bytes = POLICY.open(slot)?;
         let (body, rest): (Body<'a>, _) =
@@ -48,12 +53,22 @@ impl<'a> Policy<'a> {
             ModelSpec::Table(_) if controls > 0 => return Err(Error::Malformed(Part::Actions)),
             ModelSpec::Table(spec) => Model::Table(Table::load(spec, inputs, actions, &mut data)?),
         };
+        let model_bytes = body.data.len() - size_of_val(data.0);
+        require(body.corrections.is_none() || matches!(model, Model::Network(_)), Part::Corrections)?;
+        let corrections = body
+            .corrections
+            .as_ref()
+            .map(|spec| Corrections::load(spec, inputs, actions, &mut data))
+            .transpose()?;
         for (input, field) in body.interface.inputs.iter().enumerate() {
             let kind = match &model {
                 Model::Network(network) => network.scalers().get(input).map(|scaler| scaler.kind()),
-                Model::Table(table) => table.bins().axes().get(input).map(|axis| axis.kind()),
+                Model::Table(table) => table.bins().axes().all().get(input).map(|axis| axis.kind()),
             };
-            require(field.kind.is_valid() && kind == Some(field.kind), Part::Inputs)?;
+            let tiled = corrections
+                .as_ref()
+                .map_or(kind, |own| own.pairs().axes().all().get(input).map(|axis| axis.kind()));
+            require(field.kind.is_valid() && kind == Some(field.kind) && tiled == kind, Part::Inputs)?;
         }
         if let Model::Network(network) = &model {
             for (part, range) in body.interface.action_parts.iter().zip(network.ranges()) {
@@ -66,7 +81,16 @@ impl<'a> Policy<'a> {
         }
         let known_answers = data.take(usize::from(body.known_answers) * (inputs + 1))?;
         require(data.0.is_empty(), Part::Body)?;
-        Ok(Self { body, model, inputs, actions, file_bytes: HEADER_BYTES + bytes.len(), known_answers })
+        Ok(Self {
+            body,
+            model,
+            corrections,
+            model_bytes,
+            inputs,
+            actions,
+            file_bytes: HEADER_BYTES + bytes.len(),
+            known_answers,
+        })
     }
 
     /// Refuses a policy whose inputs or actions are not those that the firmware was written for.
@@ -86,6 +110,16 @@ impl<'a> Policy<'a> {
     /// The network or table.
     pub fn model(&self) -> &Model<'a> {
         &self.model
+    }
+
+    /// The model's part of the data section.
+    pub fn model_data(&self) -> &'a [u8] {
+        self.body.data.get(..self.model_bytes).unwrap_or_default()
+    }
+
+    /// What a network learns in the field, if anything.
+    pub fn corrections(&self) -> Option<&Corrections<'a>> {
+        self.corrections.as_ref()
     }
 
     /// How many numbers an observation has.
@@ -114,8 +148,10 @@ impl<'a> Policy<'a> {
     /// The RAM that [`Agent::new`](crate::Agent::new) needs. It is the same on every core.
     pub fn ram_bytes(&self) -> usize {
         match &self.model {
-            Model::Network(network) => network.ram_bytes(),
-            Model::Table(table) => table.values().len(),
+            Model::Network(network) => {
+                network.ram_bytes() + self.corrections().map_or(0, Corrections::ram_bytes)
+            }
+            Model::Table(table) => table.ram_bytes(),
         }
     }
 

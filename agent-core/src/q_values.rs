@@ -2,7 +2,7 @@ use crate::{
     Error, Mask,
     format::CRC,
     network::Heads,
-    table::{Number, Q8_8, Q16_16},
+    table::{Number, Q16_16},
 };
 
 /// The value of each action for one observation.
@@ -16,9 +16,8 @@ pub struct QValues<'a> {
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Values<'a> {
     Network(Heads<'a>),
-    Q16_16(&'a [Q16_16]),
-    Q8_8(&'a [Q8_8]),
-    F32(&'a [f32]),
+    Fixed(&'a [Q16_16]),
+    Float(&'a [f32]),
 }
 
 impl QValues<'_> {
@@ -27,19 +26,18 @@ impl QValues<'_> {
     pub fn best(&self, mask: Mask<'_>) -> Result<usize, Error> {
         Ok(match self.values {
             Values::Network(heads) => mask.best(heads.advantages)?.0,
-            Values::Q16_16(values) => mask.best(values)?.0,
-            Values::Q8_8(values) => mask.best(values)?.0,
-            Values::F32(values) => mask.best(values)?.0,
+            Values::Fixed(values) => mask.best(values)?.0,
+            Values::Float(values) => mask.best(values)?.0,
         })
     }
 
-    /// The values as the model holds them, identical on every core. An `f32` gives its bits.
+    /// The values as the model works them out, identical on every core. A fixed-point table
+    /// gives them in Q16.16, and an `f32` one their bits.
     pub fn exact(&self) -> impl Iterator<Item = i64> {
         (0..).map_while(|action| match self.values {
             Values::Network(heads) => heads.q_value(action),
-            Values::Q16_16(values) => values.get(action).map(|value| value.0.into()),
-            Values::Q8_8(values) => values.get(action).map(|value| value.0.into()),
-            Values::F32(values) => values.get(action).map(|value| value.to_bits().into()),
+            Values::Fixed(values) => values.get(action).map(|value| value.0.into()),
+            Values::Float(values) => values.get(action).map(|value| value.to_bits().into()),
         })
     }
 
@@ -47,9 +45,8 @@ impl QValues<'_> {
     pub fn real(&self) -> impl Iterator<Item = f64> {
         let unscaled = (0..).map_while(|action| match self.values {
             Values::Network(heads) => heads.q_value(action).map(|value| value as f64),
-            Values::Q16_16(values) => values.get(action).map(|value| value.to_f64()),
-            Values::Q8_8(values) => values.get(action).map(|value| value.to_f64()),
-            Values::F32(values) => values.get(action).map(|value| value.to_f64()),
+            Values::Fixed(values) => values.get(action).map(|value| value.to_f64()),
+            Values::Float(values) => values.get(action).map(|value| value.to_f64()),
         });
         unscaled.map(|value| value * f64::from(self.scale))
     }

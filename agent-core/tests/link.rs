@@ -39,7 +39,7 @@ fn a_frame_has_one_zero_and_shows_any_flipped_bit() {
 #[test]
 fn a_buffer_that_is_short_by_any_amount_is_an_error() {
     for length in 0..40 {
-        let result = encode(&Reply::Table(&[7; 40][..length]), &mut [0; 24]).map(|frame| frame.len());
+        let result = encode(&Reply::Log(&[7; 40][..length]), &mut [0; 24]).map(|frame| frame.len());
         assert_eq!(result, if length <= 16 { Ok(length + 8) } else { Err(Error::FrameTooLong) });
     }
 }

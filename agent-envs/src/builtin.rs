@@ -9,17 +9,19 @@ pub enum Builtin {
     MountainCar(MountainCar),
     CliffWalking(CliffWalking),
     FrozenLake(FrozenLake),
+    FrozenLake8x8(FrozenLake<8>),
 }
 
 impl Builtin {
     /// Every task.
-    pub fn all() -> [Self; 5] {
+    pub fn all() -> [Self; 6] {
         [
             Self::CartPole(CartPole::default()),
             Self::Acrobot(Acrobot::default()),
             Self::MountainCar(MountainCar::default()),
             Self::CliffWalking(CliffWalking::default()),
             Self::FrozenLake(FrozenLake::default()),
+            Self::FrozenLake8x8(FrozenLake::default()),
         ]
     }
 
@@ -38,6 +40,7 @@ impl Builtin {
             Self::MountainCar(task) => task,
             Self::CliffWalking(task) => task,
             Self::FrozenLake(task) => task,
+            Self::FrozenLake8x8(task) => task,
         }
     }
 }

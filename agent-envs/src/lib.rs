@@ -21,8 +21,8 @@ mod mountain_car;
 mod practice;
 
 use agent_core::{
-    Mask, Random,
-    format::{Field, Kind},
+    Error, Mask, Random,
+    format::{Field, Interface, Kind},
 };
 use rand_core::Rng;
 
@@ -49,6 +49,16 @@ pub struct Spec {
     pub horizon: u32,
 }
 
+impl Spec {
+    /// Refuses a policy with other kinds of input, or another number of actions.
+    pub fn check(&self, policy: &Interface<'_>) -> Result<(), Error> {
+        let inputs =
+            policy.inputs.iter().map(|input| input.kind).eq(self.inputs.iter().map(|input| input.kind));
+        let actions = policy.action_parts.iter().map(|part| part.kind.count()).eq([self.actions.len()]);
+        if inputs && actions { Ok(()) } else { Err(Error::WrongTask) }
+    }
+}
+
 /// What one action brought.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Step {
@@ -72,6 +82,20 @@ pub trait Environment {
     fn mask(&self) -> Mask<'_> {
         Mask::ALL
     }
+    /// Its dynamics, if they are known and its one input is a choice from 0.
+    fn dynamics(&self) -> Option<&dyn Dynamics> {
+        None
+    }
+}
+
+/// The dynamics of a task with few states, for a planner.
+pub trait Dynamics {
+    /// The state that an episode starts in.
+    fn start(&self) -> u32;
+    /// How many equally likely outcomes each action has.
+    fn outcomes(&self) -> u32;
+    /// The next state and the reward in one of them.
+    fn outcome(&self, state: u32, action: usize, outcome: u32) -> (u32, Step);
 }
 
 /// An input that takes any number. `path` is its place in an observation, such as `/0`.

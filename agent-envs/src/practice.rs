@@ -1,46 +1,37 @@
-use agent_core::{
-    Error, Random,
-    link::Practice,
-    table::{Next, TableAgent},
-};
-use rand_core::{Rng, SeedableRng};
+use agent_core::{Agent, Error, Random, link::Practice, table::Next};
+use rand_core::SeedableRng;
 
 use crate::Environment;
 
-/// Lets `agent` explore and learn for some episodes. `observation` is room for one observation.
-/// The same seed leaves the same table on every core.
+/// Lets `agent` explore and learn for some `episodes`, or to the end of the one in which it has
+/// taken `steps`. `observation` is room for one observation, and `seed` is the environment's.
 pub fn practice(
-    agent: &mut TableAgent<'_>,
+    agent: &mut Agent<'_>,
     environment: &mut dyn Environment,
     observation: &mut [f32],
     episodes: u32,
+    steps: u32,
     seed: u64,
 ) -> Result<Practice, Error> {
-    let spec = environment.spec();
-    let kinds = agent.bins().axes().iter().map(|axis| axis.kind());
-    if !kinds.eq(spec.inputs.iter().map(|input| input.kind)) || agent.actions() != spec.actions.len() {
-        return Err(Error::WrongTask);
-    }
-    let mut random = Random::seed_from_u64(seed);
-    agent.seed(random.next_u64());
-    let (mut totals, saturations_before) = (Practice::default(), agent.saturations());
-    for _ in 0..episodes {
+    let (mut random, mut totals) = (Random::seed_from_u64(seed), Practice::default());
+    while totals.episodes < episodes && totals.steps < steps {
         environment.reset(&mut random);
         environment.observe(observation);
-        for steps_left in (0..spec.horizon).rev() {
-            let step = environment.step(agent.explore(observation, environment.mask())?, &mut random);
+        agent.start_episode();
+        let (mut next, mut steps_left) =
+            (Some(agent.explore(observation, environment.mask())?), environment.spec().horizon);
+        while let Some(action) = next {
+            let step = environment.step(action, &mut random);
             environment.observe(observation);
-            agent.learn(
+            steps_left = steps_left.saturating_sub(1);
+            next = agent.advance(
                 step.reward,
-                Next::new(&*observation, environment.mask(), step.terminated, steps_left == 0),
+                Next::new(observation, environment.mask(), step.terminated, steps_left == 0),
             )?;
             totals.steps = totals.steps.saturating_add(1);
             totals.reward += step.reward;
-            if step.terminated {
-                break;
-            }
         }
+        totals.episodes += 1;
     }
-    totals.saturations = agent.saturations() - saturations_before;
     Ok(totals)
 }

@@ -10,7 +10,7 @@ use std::{io, process::ExitCode};
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 
-use commands::{act, bench, eval, inspect, practice, train};
+use commands::{act, adapt, bench, eval, inspect, plan, practice, predict, train};
 use output::Output;
 
 /// Train on a workstation; run and learn on a microcontroller.
@@ -30,6 +30,10 @@ enum Command {
     Train(train::Train),
     /// Export again from a finished run.
     Export(train::Export),
+    /// Solve a known model, and write the result as a policy.
+    Plan(plan::Plan),
+    /// Learn the value of each state under a policy.
+    Predict(predict::Predict),
     /// Play a policy greedily and report its mean return.
     Eval(eval::Eval),
     /// Read one JSON observation a line, and answer each with an action.
@@ -38,7 +42,9 @@ enum Command {
     Inspect(inspect::Inspect),
     /// Count the instructions of a decision on an emulated board.
     Bench(bench::Bench),
-    /// Have an emulated board learn its table on a built-in task, and save the result.
+    /// Give a network a small table of corrections to learn in the field.
+    Adapt(adapt::Adapt),
+    /// Let a policy learn as it would in the field, here or on an emulated board, and save the result.
     Practice(practice::Practice),
 }
 
@@ -66,10 +72,13 @@ fn run(command: Command, output: Output) -> Result<()> {
     match command {
         Command::Train(train) => output.show(&train.run()?),
         Command::Export(export) => output.show(&export.run()?),
+        Command::Plan(plan) => output.show(&plan.run()?),
+        Command::Predict(predict) => output.show(&predict.run()?),
         Command::Eval(eval) => output.show(&eval.run()?),
         Command::Act(act) => act.run(),
         Command::Inspect(inspect) => output.show(&inspect.run()?),
         Command::Bench(bench) => output.show(&bench.run()?),
+        Command::Adapt(adapt) => output.show(&adapt.run()?),
         Command::Practice(practice) => output.show(&practice.run()?),
     }
 }

@@ -1,9 +1,9 @@
 //! Options that several commands share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use agent_core::Mask;
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 use host_core::{
     play::{Decider, decider},
@@ -17,7 +17,32 @@ use crate::installation;
 
 /// Reads a word as the settings file would, in any letter case.
 pub fn word<T: DeserializeOwned>(text: &str) -> Result<T, value::Error> {
-    T::deserialize(text.to_lowercase().into_deserializer())
+    T::deserialize(text.to_lowercase().replace('_', "-").into_deserializer())
+}
+
+pub fn probability(text: &str) -> Result<f64> {
+    let value = text.parse()?;
+    ensure!((0.0..=1.0).contains(&value), "a probability is from 0 to 1");
+    Ok(value)
+}
+
+/// Lets an option that was given win over a setting.
+pub fn set<T>(setting: &mut T, option: Option<impl Into<T>>) {
+    if let Some(value) = option {
+        *setting = value.into();
+    }
+}
+
+/// Refuses, before any work, a file that is not to be replaced or has no folder to go in.
+pub fn check_replaces(out: &Path, overwrite: bool) -> Result<()> {
+    ensure!(!out.is_dir(), "{} is a folder; name a file", out.display());
+    ensure!(overwrite || !out.exists(), "{} exists; replace it with --overwrite", out.display());
+    ensure!(
+        std::path::absolute(out)?.parent().is_some_and(Path::is_dir),
+        "the folder of {} does not exist",
+        out.display()
+    );
+    Ok(())
 }
 
 #[derive(Args)]
@@ -59,7 +84,7 @@ impl EnvArgs {
 pub struct Place {
     /// Run the policy as firmware in QEMU: microbit (Cortex-M0) or mps2-an386 (Cortex-M4F).
     #[arg(long, value_name = "BOARD", value_parser = Machine::named)]
-    emulate: Option<Machine>,
+    pub emulate: Option<Machine>,
 }
 
 impl Place {

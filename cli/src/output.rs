@@ -1,13 +1,16 @@
 //! Results go to standard output, and everything else to standard error.
 
 use std::{
-    fmt::Display,
+    fmt::{self, Display},
     io::{self, Write},
     time::{Duration, Instant},
 };
 
 use anyhow::Result;
-use host_core::progress::{Event, Progress};
+use host_core::{
+    progress::{Event, Progress},
+    statistics::Rounded,
+};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
@@ -30,6 +33,36 @@ impl Output {
         if self.json {
             _ = writeln!(io::stdout(), "{}", serde_json::json!({ "error": format!("{error:#}") }));
         }
+    }
+}
+
+/// The most states whose values are shown as text. JSON has them all.
+pub const SHOWN_STATES: usize = 64;
+
+/// The value of each state, where it is known.
+#[derive(Serialize)]
+pub struct StateValues {
+    pub values: Vec<Option<f64>>,
+    /// What each state is, unless that is its index.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    labels: Vec<String>,
+}
+
+impl StateValues {
+    pub fn new(values: Vec<Option<f64>>, label: impl Fn(usize) -> String) -> Self {
+        let is_plain = [0, values.len() - 1].iter().all(|&state| label(state) == state.to_string());
+        Self { labels: if is_plain { Vec::new() } else { (0..values.len()).map(label).collect() }, values }
+    }
+}
+
+impl Display for StateValues {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut known = self.values.iter().enumerate().filter_map(|(state, value)| Some((state, (*value)?)));
+        for (state, value) in known.by_ref().take(SHOWN_STATES) {
+            let label = self.labels.get(state).map(|label| format!("  {}", label.escape_debug()));
+            writeln!(f, "state {state:<4} {:>10}{}", Rounded(value), label.unwrap_or_default())?;
+        }
+        known.next().map_or(Ok(()), |_| writeln!(f, "...        --json and --out have every state"))
     }
 }
 

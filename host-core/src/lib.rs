@@ -1,13 +1,18 @@
 //! The host's work that needs no libtorch: simulators, evaluation, tabular training,
-//! quantization, policy files and run folders. Whatever acts or learns here calls `agent-core`.
+//! planning, quantization, policy files and run folders. Whatever acts or learns here calls `agent-core`.
 
+pub mod adapt;
 pub mod check;
 pub mod exploration;
 pub mod features;
 pub mod interface;
+pub mod model;
 pub mod observations;
+pub mod plan;
 pub mod play;
 pub mod policy;
+pub mod practice;
+pub mod predict;
 pub mod progress;
 pub mod quantize;
 pub mod report;
@@ -17,6 +22,9 @@ pub mod settings;
 pub mod simulator;
 pub mod statistics;
 pub mod tabular;
+pub mod values_file;
 pub mod worker;
 
 mod files;
+mod influence;
+mod sheet;

@@ -2,6 +2,7 @@
 
 use agent_core::{Action, Agent, Mask, Random};
 use anyhow::Result;
+use rand::RngExt;
 
 use crate::{
     exploration::random_action,
@@ -47,10 +48,12 @@ pub fn recall(decide: &mut impl Decider, lane: &Lane) -> Result<bool> {
 
 /// An [`Actor`] for a running policy.
 pub fn policy_actor(mut decide: impl Decider) -> impl Actor {
-    one_by_one(move |lane| {
-        let starts_episode = recall(&mut decide, lane)?;
-        decide(&lane.observation, lane.mask(), starts_episode)
-    })
+    one_by_one(move |lane| decide_in(&mut decide, lane))
+}
+
+fn decide_in(decide: &mut impl Decider, lane: &Lane) -> Result<Action> {
+    let starts_episode = recall(decide, lane)?;
+    decide(&lane.observation, lane.mask(), starts_episode)
 }
 
 /// How one episode went.
@@ -74,15 +77,15 @@ pub fn mean_steps(episodes: &[Episode]) -> f64 {
 
 /// Plays one episode for each seed, and returns them in that order.
 pub fn play(simulator: &mut Simulator, seeds: &[u32], actor: impl Actor) -> Result<Vec<Episode>> {
-    play_watched(simulator, seeds, actor, |_, _| ())
+    play_watched(simulator, seeds, actor, |_, _| Ok(()))
 }
 
-/// [`play`], showing `watch` the episode's number and its lane after each step.
+/// [`play`], showing `watch` the episode's number and its lane at its start and after each step.
 pub fn play_watched(
     simulator: &mut Simulator,
     seeds: &[u32],
     mut actor: impl Actor,
-    mut watch: impl FnMut(usize, &Lane),
+    mut watch: impl FnMut(usize, &Lane) -> Result<()>,
 ) -> Result<Vec<Episode>> {
     let mut episodes = vec![Episode::default(); seeds.len()];
     let mut waiting = 0..seeds.len();
@@ -94,12 +97,10 @@ pub fn play_watched(
         simulator.run(&commands)?;
         commands.clear();
         let mut deciding = Vec::new();
+        running.iter().try_for_each(|&(lane, episode)| watch(episode, simulator.lane(lane)))?;
         running.retain_mut(|(index, episode)| {
             let lane = simulator.lane(*index);
             episodes[*episode] = Episode { total: episodes[*episode].total + lane.reward, steps: lane.steps };
-            if lane.steps > 0 {
-                watch(*episode, lane);
-            }
             if !lane.ended() {
                 deciding.push(*index);
                 return true;
@@ -120,6 +121,29 @@ pub fn play_watched(
 /// Plays a policy greedily, with the device's own code.
 pub fn play_policy(simulator: &mut Simulator, seeds: &[u32], file: &PolicyFile) -> Result<Vec<Episode>> {
     file.with_agent(|agent| play(simulator, seeds, policy_actor(decider(agent))))
+}
+
+/// Plays a policy whose action gives way to a random one with probability `epsilon`, as in
+/// [`play_watched`].
+pub fn play_exploring(
+    simulator: &mut Simulator,
+    seeds: &[u32],
+    file: &PolicyFile,
+    epsilon: f64,
+    random: &mut Random,
+    mut watch: impl FnMut(usize, &Lane) -> Result<()>,
+) -> Result<Vec<Episode>> {
+    let interface = simulator.interface().clone();
+    file.with_agent(|agent| {
+        let mut decide = decider(agent);
+        let actor = one_by_one(|lane| {
+            if random.random_bool(epsilon) {
+                return Ok(random_action(lane.mask(), &interface, random));
+            }
+            decide_in(&mut decide, lane)
+        });
+        play_watched(simulator, seeds, actor, &mut watch)
+    })
 }
 
 /// Plays evenly random allowed actions.

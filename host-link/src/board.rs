@@ -5,6 +5,7 @@ use std::path::Path;
 use agent_core::{
     Action, Mask,
     link::{self, CHUNK_VALUES, Cost, MAX_REQUEST_BYTES, PROTOCOL, Practice, Reply, Request},
+    table::{Next, Saturations},
 };
 use anyhow::{Context, Result, ensure};
 use bytemuck::cast_slice;
@@ -58,7 +59,7 @@ impl Board {
 
     /// The greedy action. With `starts_episode`, the board first forgets its history.
     pub fn decide(&mut self, observation: &[f32], mask: Mask<'_>, starts_episode: bool) -> Result<Action> {
-        let (observation, mask) = (cast_slice(observation), cast_slice(mask.entries().unwrap_or_default()));
+        let (observation, mask) = (cast_slice(observation), entries(mask));
         ask!(self, Request::Act { observation, mask, starts_episode }, Reply::Action(action) => action)
     }
 
@@ -85,20 +86,49 @@ impl Board {
         Ok(self.count(Request::TimeLoop { turns })?.decision)
     }
 
-    /// Has the board learn its table on a built-in task, on the chip.
-    pub fn practice(&mut self, task: &str, episodes: u32, seed: u64) -> Result<Practice> {
-        ask!(self, Request::Practice { task, episodes, seed }, Reply::Practiced(totals) => totals)
+    /// The instructions of one step of learning, after [`Board::explore`].
+    pub fn count_step(&mut self, reward: f32, observation: &[f32]) -> Result<u32> {
+        Ok(self.count(Request::TimeStep { reward, observation: cast_slice(observation) })?.decision)
     }
 
-    /// The values of the board's table, with what it has learned.
-    pub fn read_table(&mut self) -> Result<Vec<u8>> {
-        let mut table = Vec::new();
+    /// See [`Agent::seed`](agent_core::Agent::seed).
+    pub fn seed(&mut self, seed: u64) -> Result<()> {
+        ask!(self, Request::Seed(seed), Reply::Done => ())
+    }
+
+    /// Starts an episode of learning, and returns its first action.
+    pub fn explore(&mut self, observation: &[f32], mask: Mask<'_>) -> Result<usize> {
+        let request = Request::Explore { observation: cast_slice(observation), mask: entries(mask) };
+        ask!(self, request, Reply::Action(Action::Index(action)) => action)
+    }
+
+    /// See [`Agent::advance`](agent_core::Agent::advance).
+    pub fn advance(&mut self, reward: f32, next: Next<'_, &[f32]>) -> Result<Option<usize>> {
+        let (terminated, truncated) = (next.state().is_none(), next.ends());
+        let (observation, mask) = next.state().unwrap_or((&[], Mask::ALL));
+        let (observation, mask) = (cast_slice(observation), entries(mask));
+        self.ask(&Request::Learn { reward, observation, mask, terminated, truncated }, |reply| match reply {
+            Reply::Action(action) => action.index().map(Some),
+            Reply::Done => Some(None),
+            _ => None,
+        })
+    }
+
+    /// Has the board learn on a built-in task, on the chip, for so many episodes or steps.
+    pub fn practice(&mut self, task: &str, episodes: u32, steps: u32, seed: u64) -> Result<Practice> {
+        ask!(self, Request::Practice { task, episodes, steps, seed }, Reply::Practiced(totals) => totals)
+    }
+
+    /// The bytes of the board's values and then of its visits, its steps, and its saturations.
+    pub fn read_learned(&mut self) -> Result<(Vec<u8>, u32, Saturations)> {
+        let mut bytes = Vec::new();
         loop {
-            let chunk = ask!(self, Request::ReadTable { offset: table.len() }, Reply::Table(chunk) => chunk.to_vec())?;
+            let (chunk, steps, saturations) = ask!(self, Request::ReadLearned { offset: bytes.len() },
+                Reply::Learned(chunk, steps, saturations) => (chunk.to_vec(), steps, saturations))?;
             if chunk.is_empty() {
-                return Ok(table);
+                return Ok((bytes, steps, saturations));
             }
-            table.extend(chunk);
+            bytes.extend(chunk);
         }
     }
 
@@ -127,4 +157,8 @@ impl Board {
             }
         }
     }
+}
+
+fn entries(mask: Mask<'_>) -> &[u8] {
+    cast_slice(mask.entries().unwrap_or_default())
 }

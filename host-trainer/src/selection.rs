@@ -125,10 +125,11 @@ impl Selection {
         let teacher = Teacher::new(checkpoint, simulator.interface(), &settings.network)?;
         let mut rewards = vec![Vec::new(); seeds.len()];
         let played = play_watched(simulator, seeds, teacher.actor(), |episode: usize, lane: &Lane| {
-            rewards[episode].push(lane.reward);
+            rewards[episode].extend((lane.steps > 0).then_some(lane.reward));
             if lane.ended() {
                 self.greedy.add(&mem::take(&mut rewards[episode]), lane.terminated);
             }
+            Ok(())
         })?;
         self.episode_steps = mean_steps(&played);
         Ok(returns(&played))

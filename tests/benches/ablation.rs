@@ -1,4 +1,4 @@
-//! Rainbow with each of its six parts removed. Prints a table, and draws `docs/ablation.svg`.
+//! Rainbow with each of its six parts removed. Prints a table, and draws `docs/plots/ablation.svg`.
 
 use std::fs;
 
@@ -75,6 +75,9 @@ fn main() {
             points: tasks[0][0].metrics.iter().enumerate().map(point).collect(),
         });
     }
-    fs::write(checkout("docs/ablation.svg"), curves("environment steps", "mean score", &lines).unwrap())
-        .unwrap();
+    fs::write(
+        checkout("docs/plots/ablation.svg"),
+        curves("environment steps", "mean score", &lines).unwrap(),
+    )
+    .unwrap();
 }

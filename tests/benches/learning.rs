@@ -27,16 +27,4 @@ fn main() {
         )
     };
     println!("{}", TASKS.par_iter().map(row).collect::<String>());
-
-    println!("| Cliff walking | Number | Greedy return | Return while exploring |\n|---|---|---|--:|");
-    for agent in ["q-learning", "sarsa"] {
-        for type_name in ["q16.16", "q8.8", "f32"] {
-            let runs = trials(&format!("cliff-walking --agent {agent} --number {type_name}"), "");
-            println!(
-                "| `{agent}` | `{type_name}` | {} | {:.1} |",
-                each(&runs, "mean_return", 0),
-                median(&runs, "exploring_return")
-            );
-        }
-    }
 }

@@ -26,12 +26,13 @@ pub fn python() -> PathBuf {
     checkout(".tools/venv/bin/python")
 }
 
-/// The environment that `task:Name` or `unseen:Name` stands for: a class in `simulators`.
+/// The environment that `task:Name`, `drift:Name` or `unseen:Name` stands for: a class in `simulators`.
 fn expand(word: &str) -> String {
     let class =
         |file: &str, name: &str| format!("gym:{}:{name}", checkout("tests/simulators").join(file).display());
     match word.split_once(':') {
         Some(("task", name)) => class("tasks.py", name),
+        Some(("drift", name)) => class("drift.py", name),
         Some(("unseen", name)) => class("unseen.py", name),
         _ => word.into(),
     }
@@ -57,6 +58,26 @@ fn build() {
 pub fn program(name: &str) -> PathBuf {
     build();
     env::current_exe().unwrap().ancestors().nth(2).unwrap().join(name)
+}
+
+/// Where one of the programs for a board is.
+pub fn firmware(name: &str) -> PathBuf {
+    build();
+    checkout(".tools/firmware").join(name).with_extension("elf")
+}
+
+/// What a script in `simulators` prints, as JSON.
+#[track_caller]
+pub fn script(name: &str, arguments: &[&str]) -> Value {
+    let mut python = Command::new(python());
+    let output = python
+        .env("OMP_NUM_THREADS", "1")
+        .arg(checkout("tests/simulators").join(name))
+        .args(arguments)
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    serde_json::from_slice(&output.stdout).unwrap()
 }
 
 /// Boots a board with these bytes in its policy slot.
@@ -85,8 +106,13 @@ impl Desk {
         self.0.path().join(name)
     }
 
+    /// Writes a file in the folder.
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        std::fs::write(self.path(name), contents).unwrap();
+    }
+
     /// `fieldq` with the words of `line`, and no environment variable but `PATH`. The words
-    /// `task:Name` and `unseen:Name` stand for classes in `simulators`.
+    /// `task:Name`, `drift:Name` and `unseen:Name` stand for classes in `simulators`.
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(program("fieldq"));
         // The pinned Gymnasium goes before any that the machine has.
@@ -149,6 +175,13 @@ impl Desk {
 #[track_caller]
 pub fn number(result: &Value, key: &str) -> f64 {
     result[key].as_f64().unwrap_or_else(|| panic!("{result} has no {key}"))
+}
+
+/// The list of numbers in a command's result. `null` is NaN.
+#[track_caller]
+pub fn numbers(result: &Value, key: &str) -> Vec<f64> {
+    let list = result[key].as_array().unwrap_or_else(|| panic!("{result} has no {key}"));
+    list.iter().map(|value| value.as_f64().unwrap_or(f64::NAN)).collect()
 }
 
 /// Waits until something `holds`, and fails with `what` after a minute.

@@ -25,7 +25,7 @@ fn unknown_environments_and_interpreters() {
     let desk = Desk::default();
     desk.refuses("train cartpol --out run", "", &["unknown environment `cartpol`", "cartpole, acrobot"]);
     desk.refuses("train gym:CartPol-v1 --out run", "", &["unknown environment", "Did you mean: `CartPole`"]);
-    desk.refuses("train gym:absent.py:Task --out run", "", &["cannot find the simulator absent.py"]);
+    desk.refuses("train gym:absent.py:Task --out run", "", &["cannot find absent.py"]);
     desk.refuses("train task:Absent --out run", "", &["defines no Absent"]);
     desk.refuses("train gym:CartPole-v1 --python ./absent --out run", "", &["cannot start", "--python"]);
 }

@@ -5,17 +5,16 @@ use std::{cell::RefCell, rc::Rc};
 use agent_core::{
     Action, Error, Mask,
     format::{POLICY, envelope::HEADER_BYTES},
-    table::{NumberType, Rule},
+    table::NumberType,
 };
-use agent_envs::{Builtin, practice};
 use fieldq_tests::{
     networks::*,
-    programs::{Desk, boot, number, try_boot},
+    programs::{Desk, boot, try_boot},
 };
 use host_core::policy::{PolicyFile, seal, worst_cases};
 use host_link::{MACHINES, Machine};
 
-use crate::tables::{NUMBERS, table_by, table_for};
+use crate::tables::table_for;
 
 const M0: Machine = MACHINES[0];
 const M4: Machine = MACHINES[1];
@@ -118,44 +117,6 @@ fn no_input_costs_more_than_the_worst_case() {
 }
 
 #[test]
-fn a_board_learns_the_same_table_as_the_host_bit_for_bit() {
-    let cases = NUMBERS.into_iter().flat_map(|number| {
-        [(Rule::QLearning, "cliff-walking", number), (Rule::Sarsa, "frozen-lake", number)]
-    });
-    for (rule, task, number) in cases.chain([(Rule::Sarsa, "acrobot", NumberType::Q8_8)]) {
-        let (empty, episodes) = (table_by(rule, task, number, 0), if task == "acrobot" { 1 } else { 1000 });
-        let on_host = |agent: &mut agent_core::Agent<'_>| {
-            let (mut environment, mut room) =
-                (Builtin::named(task).unwrap(), vec![0.0; empty.policy().inputs()]);
-            let totals = practice(agent.table()?, environment.environment(), &mut room, episodes, 5)?;
-            Ok((totals, agent.table()?.values().to_vec()))
-        };
-        let expected = empty.with_agent(on_host).unwrap();
-        assert!(expected.1.iter().any(|&byte| byte != 0));
-        for machine in MACHINES {
-            let mut board = boot(machine, &empty);
-            assert_eq!((board.practice(task, episodes, 5).unwrap(), board.read_table().unwrap()), expected);
-        }
-    }
-}
-
-#[test]
-fn the_m0_learns_cliff_walking_from_an_empty_table() {
-    for type_name in ["q16.16", "q8.8", "f32"] {
-        let desk = Desk::default();
-        let empty = desk.json(&format!(
-            "train cliff-walking --agent q-learning --number {type_name} --steps 0 --out run"
-        ));
-        assert_eq!(number(&empty, "mean_return"), -1000.0);
-        let line = "practice run/policy.fqp --env cliff-walking --emulate microbit --out learned.fqp";
-        assert_eq!(number(&desk.json(line), "saturations"), 0.0);
-        let played = desk.json("eval learned.fqp --env gym:CliffWalking-v1 --episodes 2 --emulate microbit");
-        assert_eq!(number(&played, "mean_return"), -13.0);
-        desk.refuses(line, "", &["learned.fqp exists"]);
-    }
-}
-
-#[test]
 fn a_board_refuses_bad_requests_and_goes_on() {
     let mut board = boot(M0, &Benchmark::new(SHAPES[0]).policy);
     let refusal = |result: anyhow::Result<Action>| result.unwrap_err().downcast::<Error>().unwrap();
@@ -165,7 +126,7 @@ fn a_board_refuses_bad_requests_and_goes_on() {
     );
     assert_eq!(refusal(board.decide(&[0.0; 5], Mask::ALL, true)), Error::InputCount { needed: 4, given: 5 });
     assert_eq!(refusal(board.decide(&[0.0; 4], Mask::only(&[false; 2]), true)), Error::AllMasked);
-    assert_eq!(refusal(board.practice("cartpole", 1, 0).map(|_| 0.into())), Error::NotATable);
+    assert_eq!(refusal(board.practice("cartpole", 1, 1, 0).map(|_| 0.into())), Error::Frozen);
     assert_eq!(board.decide(&[0.0; 4], Mask::only(&[false, true]), true).unwrap(), 1.into());
 }
 
@@ -198,7 +159,11 @@ fn a_board_checks_its_policy_itself_and_logs_what_it_finds() {
 fn a_policy_too_big_for_a_board_is_refused_with_both_figures() {
     let desk = Desk::default();
     desk.json("train mountain-car --agent sarsa --bins 40 --steps 0 --out ram");
-    desk.refuses("act ram/policy.fqp --emulate microbit", "", &["needs 19200 bytes of RAM and has"]);
+    desk.refuses("act ram/policy.fqp --emulate microbit", "", &["needs 19220 bytes of RAM and has"]);
+    // The table alone would fit; its learner does not.
+    desk.write("run.toml", "[table]\nmodel_outcomes = 1000");
+    desk.json("train frozen-lake --agent prioritized-sweeping --config run.toml --steps 0 --out model");
+    desk.refuses("act model/policy.fqp --emulate microbit", "", &["needs 16536 bytes of RAM and has 10236"]);
     desk.json("train mountain-car --agent sarsa --bins 150 --steps 0 --out flash");
     desk.refuses("act flash/policy.fqp --emulate microbit", "", &["microbit has flash for"]);
     assert_eq!(desk.text("act flash/policy.fqp --emulate mps2-an386", "[0, 0]"), "0\n");

@@ -10,20 +10,39 @@ use agent_core::{
     table::{Next, NumberType},
 };
 use fieldq_tests::networks::{Benchmark, seeded, to_file};
-use host_core::policy::{PolicyFile, seal};
+use host_core::{
+    adapt::{Options, add_corrections},
+    policy::{PolicyFile, seal},
+    settings::{AgentKind, Settings, TableSettings},
+    simulator::{Setup, Simulator, Source},
+};
 use rand::RngExt;
 
-use crate::tables::table_for;
+use crate::tables::{table_for, table_with};
 
 fn small_network() -> Benchmark {
     Benchmark::new(("", 3, 6, 2))
 }
 
-fn samples() -> [PolicyFile; 3] {
+fn samples() -> [PolicyFile; 6] {
+    let learner = |agent, task, table| {
+        table_with(task, Settings { steps: Some(2000), table, ..Settings::preset(agent) })
+    };
+    let counting = TableSettings { count_visits: true, ..TableSettings::default() };
+    let network = Benchmark::new(("", 2, 6, 3)).policy;
+    let mut simulator = Simulator::open(&Source::Builtin("mountain-car".into()), Setup::default()).unwrap();
+    let options = Options { size: 256, bound: None, always: true, seed: 0 };
     [
         small_network().policy,
         table_for("cliff-walking", NumberType::Q8_8, 2000),
         table_for("mountain-car", NumberType::F32, 2000),
+        learner(AgentKind::PrioritizedSweeping, "frozen-lake", counting.clone()),
+        learner(
+            AgentKind::NStepSarsa,
+            "mountain-car",
+            TableSettings { tilings: 2, bins: Some(3), ..counting },
+        ),
+        add_corrections(&network, &mut simulator, options, &mut |_| ()).unwrap(),
     ]
 }
 
@@ -57,16 +76,16 @@ fn any_truncation_and_any_flipped_bit_is_refused() {
 #[test]
 fn the_header_is_as_documented_with_zlibs_crc() {
     // The last four bytes are Python's zlib.crc32 of the others and the body.
-    assert_eq!(seal(POLICY, b"body"), b"FQP\x1a\x02\0\0\0\x14\0\0\0\x10\x95\x43\xe1body");
+    assert_eq!(seal(POLICY, b"body"), b"FQP\x1a\x03\0\0\0\x14\0\0\0\x7f\xd9\xe6\x7abody");
 }
 
 #[test]
 fn a_newer_format_other_inputs_and_stray_bytes_are_refused_with_the_reason() {
-    let [network, table, _] = samples();
+    let [network, table, ..] = samples();
     let body = &network.bytes()[HEADER_BYTES..];
     assert_eq!(
-        load(&seal(Format { version: 3, ..POLICY }, body)),
-        Err(Error::UnknownVersion { found: 3, supported: 2 })
+        load(&seal(Format { version: 4, ..POLICY }, body)),
+        Err(Error::UnknownVersion { found: 4, supported: 3 })
     );
     assert_eq!(load(&seal(POLICY, &[body, &[0; 4]].concat())), Err(Error::Malformed(Part::Body)));
 
@@ -98,9 +117,9 @@ fn exactly_the_stated_ram_works_and_one_byte_less_says_how_much_is_needed() {
 
         let mut agent = Agent::new(&policy, &mut ram[..needed]).unwrap();
         agent.act(observation, Mask::ALL).unwrap();
-        if let Agent::Table(table) = &mut agent {
-            table.explore(observation, Mask::ALL).unwrap();
-            table.learn(1.0, Next::Terminated).unwrap();
+        if file.learns() {
+            agent.explore(observation, Mask::ALL).unwrap();
+            agent.learn(1.0, Next::Terminated).unwrap();
         }
         assert!(ram[needed..].iter().all(|&byte| byte == 0xa5));
     }
@@ -166,6 +185,18 @@ fn whatever_loads_after_random_damage_runs() {
                             || matches!(action, Err(Error::UnknownChoice { .. }))
                     );
                 }
+                let learn = |agent: &mut Agent<'_>| {
+                    let mut action = agent.explore(&vec![0.0; inputs], Mask::ALL)?;
+                    for step in 0..40 {
+                        action = action.max(agent.step(
+                            step as f32 * 1e3,
+                            &vec![(step % 2) as f32; inputs],
+                            Mask::ALL,
+                        )?);
+                    }
+                    Ok(action)
+                };
+                assert!(file.with_agent(learn).unwrap_or(0) < actions);
             }
         }
         assert!((100..2900).contains(&accepted), "{accepted}");

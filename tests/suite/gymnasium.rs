@@ -1,11 +1,9 @@
 //! The built-in tasks, step for step against Gymnasium's.
 
-use std::process::Command;
-
 use agent_envs::{Acrobot, CartPole, CliffWalking, DEFAULT_HORIZON, Environment, FrozenLake, MountainCar};
 use fieldq_tests::{
     networks::seeded,
-    programs::{checkout, python},
+    programs::{python, script},
 };
 use host_core::{
     interface::Interface,
@@ -15,10 +13,7 @@ use serde_json::{Value, from_value};
 
 /// What Gymnasium's task does, once its spaces and time limit are seen to be those of `task`.
 fn reference(id: &str, task: &dyn Environment) -> Value {
-    let output =
-        Command::new(python()).arg(checkout("tests/simulators/reference.py")).arg(id).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    let facts: Value = serde_json::from_slice(&output.stdout).unwrap();
+    let facts = script("reference.py", &[id]);
     assert_eq!(
         facts["time_limit"].as_u64().unwrap_or(DEFAULT_HORIZON.into()),
         u64::from(task.spec().horizon)
@@ -69,14 +64,14 @@ fn compare_physics<Task: Environment + Default>(id: &str, state: fn(&mut Task) -
     }
 }
 
-fn compare_grid<Task: Environment + Default>(id: &str, cell: fn(&mut Task) -> &mut u32, unreachable: &[u32]) {
+fn compare_grid<Task: Environment + Default>(id: &str, cell: fn(&mut Task) -> &mut u32) {
     type Outcome = (f64, u32, f32, bool);
     let (mut task, mut random) = (Task::default(), seeded(0));
     let facts = reference(id, &task);
     task.reset(&mut random);
     assert_eq!(facts["start"], *cell(&mut task));
     let model: Vec<(u32, usize, Vec<Outcome>)> = from_value(facts["outcomes"].clone()).unwrap();
-    for (state, action, outcomes) in model.into_iter().filter(|(state, ..)| !unreachable.contains(state)) {
+    for (state, action, outcomes) in model {
         let mut draw = |_| {
             *cell(&mut task) = state;
             let (step, mut observation) = (task.step(action, &mut random), [0.0]);
@@ -113,11 +108,11 @@ fn mountain_car() {
 
 #[test]
 fn cliff_walking() {
-    compare_grid::<CliffWalking>("CliffWalking-v1", |task| &mut task.cell, &[]);
+    compare_grid::<CliffWalking>("CliffWalking-v1", |task| &mut task.cell);
 }
 
 #[test]
 fn frozen_lake() {
-    // No step starts from a hole or from the goal.
-    compare_grid::<FrozenLake>("FrozenLake-v1", |task| &mut task.cell, &[5, 7, 11, 12, 15]);
+    compare_grid::<FrozenLake>("FrozenLake-v1", |task| &mut task.cell);
+    compare_grid::<FrozenLake<8>>("FrozenLake8x8-v1", |task| &mut task.cell);
 }

@@ -1,6 +1,8 @@
 //! End-to-end tests: policy files, quantization, Gymnasium, the emulated boards, the command.
 
+mod adapting;
 mod bad_input;
+mod board_learning;
 mod boards;
 mod check;
 mod command;
@@ -8,7 +10,10 @@ mod format;
 mod gymnasium;
 mod history;
 mod inference;
+mod model_files;
 mod observations;
+mod planning;
+mod prediction;
 mod runs;
 mod settings;
 mod spaces;

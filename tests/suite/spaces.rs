@@ -244,6 +244,6 @@ fn a_simulator_in_rust_trains_with_its_names_and_masks() {
         let shown = desk.text("inspect run/policy.fqp", "");
         assert!(shown.contains("`level` at `0` (L)") && shown.contains("1 pump"), "{shown}");
     }
-    desk.refuses("train rust:absent --out bad", "", &["cannot find the simulator absent"]);
+    desk.refuses("train rust:absent --out bad", "", &["cannot find absent"]);
     desk.refuses("train rust:/bin/pwd --out bad", "", &["must call host_core::simulator::serve"]);
 }

@@ -1,10 +1,7 @@
 //! Tables trained on the host.
 
-use agent_core::{
-    Mask,
-    table::{NumberType, Rule},
-};
-use fieldq_tests::programs::{Desk, number};
+use agent_core::{Mask, table::NumberType};
+use fieldq_tests::programs::{Desk, number, script};
 use host_core::{
     policy::PolicyFile,
     run::{Job, Run},
@@ -13,24 +10,19 @@ use host_core::{
     tabular,
 };
 
-pub const NUMBERS: [NumberType; 3] = [NumberType::Q16_16, NumberType::Q8_8, NumberType::F32];
-
-pub fn table_by(rule: Rule, task: &str, number: NumberType, steps: u64) -> PolicyFile {
-    let agent = if rule == Rule::Sarsa { AgentKind::Sarsa } else { AgentKind::QLearning };
-    let mut job = Job {
-        source: Source::Builtin(task.into()),
-        settings: Settings { steps: Some(steps), ..Settings::preset(agent) },
-    };
-    job.settings.table.number = number;
+pub fn table_with(task: &str, settings: Settings) -> PolicyFile {
+    let job = Job { source: Source::Builtin(task.into()), settings };
     let run = tabular::train(&job, &mut job.simulator().unwrap(), None, &mut |_: &Run| Ok(()), &mut |_| ());
     tabular::policy_of(&run.unwrap()).unwrap()
 }
 
 pub fn table_for(task: &str, number: NumberType, steps: u64) -> PolicyFile {
-    table_by(Rule::QLearning, task, number, steps)
+    let mut settings = Settings { steps: Some(steps), ..Settings::preset(AgentKind::QLearning) };
+    settings.table.number = number;
+    table_with(task, settings)
 }
 
-fn q_values(desk: &Desk, run: &str) -> Vec<Vec<f64>> {
+pub fn q_values(desk: &Desk, run: &str) -> Vec<Vec<f64>> {
     serde_json::from_value(desk.json(&format!("inspect {run}/policy.fqp"))["q_values"].take()).unwrap()
 }
 
@@ -114,4 +106,137 @@ fn real_inputs_are_binned_within_the_budget_and_training_stops_at_its_target() {
     assert!((2000.0..=4096.0).contains(&number(&trained, "policy_bytes")));
     assert_eq!(desk.json("export run")["mean_return"], trained["mean_return"]);
     desk.refuses("export run --budget 100", "", &["the table needs", "budget is 100"]);
+}
+
+#[test]
+fn default_q_learning_is_within_three_percent_of_optimal_in_each_number_type() {
+    let desk = Desk::default();
+    // The same tasks with no Python in the loop. The benchmark trains on Gymnasium's own.
+    desk.write("taxi.csv", script("exact.py", &["csv", "Taxi-v4"]).as_str().unwrap());
+    for (env, twin, best) in [("taxi.csv", "Taxi-v4", 6.327), ("frozen-lake-8x8", "FrozenLake8x8-v1", 0.4146)]
+    {
+        for type_name in ["q16.16", "q8.8", "f32"] {
+            desk.json(&format!("train {env} --agent q-learning --number {type_name} --out run --overwrite"));
+            let greedy: Vec<usize> =
+                q_values(&desk, "run").iter().map(|row| Mask::ALL.best(row).unwrap().0).collect();
+            let value =
+                number(&script("exact.py", &["solve", twin, "0.99", &format!("{greedy:?}")]), "start_value");
+            assert!(value > 0.97 * best, "{env} in {type_name}: {value}");
+        }
+    }
+}
+
+#[test]
+fn every_agent_learns_the_cliff_and_resumes() {
+    for (agent, least) in [
+        ("expected-sarsa", -15.0),
+        ("double-q-learning", -13.0),
+        ("n-step-sarsa", -19.0),
+        ("prioritized-sweeping", -13.0),
+    ] {
+        let desk = Desk::default();
+        desk.write("run.toml", "[table]\ncount_visits = true");
+        desk.json(&format!("train cliff-walking --agent {agent} --config run.toml --steps 100000 --out run"));
+        let resumed = desk.json("train cliff-walking --resume --steps 400000 --out run");
+        assert!(number(&resumed, "mean_return") >= least, "{agent}: {resumed}");
+        let shown = desk.json("inspect run/policy.fqp");
+        let visits: Vec<Vec<f64>> = serde_json::from_value(shown["visits"].clone()).unwrap();
+        // Only the last steps of the episodes in progress still wait for their returns.
+        assert!((399_900.0..=400_000.0).contains(&visits.concat().iter().sum()), "{agent}");
+        assert_eq!(number(&shown, "steps"), 400_000.0);
+    }
+}
+
+#[test]
+fn sweeping_finds_the_best_path_in_steps_that_teach_q_learning_nothing() {
+    let desk = Desk::default();
+    let [sweeping, plain] = ["prioritized-sweeping", "q-learning"].map(|agent| {
+        desk.json(&format!("train cliff-walking --agent {agent} --step-size 1 --steps 0 --out {agent}"));
+        desk.json(&format!("practice {agent}/policy.fqp --env cliff-walking --steps 700 --out {agent}.fqp"));
+        number(&desk.json(&format!("eval {agent}.fqp --env cliff-walking --episodes 1")), "mean_return")
+    });
+    assert_eq!((sweeping, plain), (-13.0, -1000.0));
+}
+
+#[test]
+fn tiles_learn_mountain_car_better_than_bins_of_the_same_size() {
+    let desk = Desk::default();
+    let [bins, tiles] = [1, 8].map(|tilings| {
+        let trained = desk.json(&format!(
+            "train mountain-car --agent sarsa --tilings {tilings} --steps 500000 --out run --overwrite"
+        ));
+        assert!(number(&trained, "ram_bytes") < 8400.0);
+        number(&trained, "mean_return")
+    });
+    assert!(tiles > -125.0 && tiles > bins + 10.0, "{tiles} against {bins}");
+}
+
+#[test]
+fn an_optimistic_start_explores_with_no_random_action() {
+    let desk = Desk::default();
+    desk.write("fork.csv", "state,action,next_state,reward\n0,0,2,1\n0,1,1,0\n1,0,2,0\n1,1,2,5");
+    let lowest = |initial: f64| {
+        desk.write("run.toml", format!("[table]\nepsilon = 0\nstep_size = 0.5\ninitial_value = {initial}"));
+        let run = |seed| {
+            desk.json("train fork.csv --agent q-learning --config run.toml --steps 0 --out run --overwrite");
+            number(
+                &desk.json(&format!(
+                    "practice run/policy.fqp --env fork.csv --seed {seed} --out p.fqp --overwrite"
+                )),
+                "late_return",
+            )
+        };
+        (0..6).map(run).fold(f64::MAX, f64::min)
+    };
+    assert_eq!((lowest(0.0), lowest(10.0)), (1.0, 5.0));
+}
+
+#[test]
+fn named_bins_reach_the_file_and_bad_ones_are_refused() {
+    let (desk, train) =
+        (Desk::default(), "train mountain-car --agent sarsa --config run.toml --steps 0 --out run");
+    for (edges, words) in [
+        ("speed = [0]", &["`speed` is not one of the inputs", "velocity"][..]),
+        ("velocity = [0.5, 0]", &["`velocity`", "0 follows 0.5"]),
+        ("velocity = ['left', 'right', 0]", &["take turns"]),
+        ("velocity = [0]\n1 = [0]", &["twice"]),
+    ] {
+        desk.write("run.toml", format!("[edges]\n{edges}"));
+        desk.refuses(train, "", words);
+    }
+    desk.write("run.toml", "[edges]\nPosition = [-0.5, 0]\nvelocity = ['Left', 0, 'Right']");
+    desk.json(train);
+    let file = PolicyFile::read(&desk.path("run/policy.fqp")).unwrap();
+    let agent_core::Model::Table(table) = *file.policy().model() else { panic!("it is a table") };
+    let name = |value| table.bin_name(1, table.bins().axes().bin(1, value).unwrap());
+    assert_eq!((table.bins().states(), name(-0.01), name(0.0)), (6, Some("Left"), Some("Right")));
+    assert!(desk.text("inspect run/policy.fqp", "").contains("position -0.5 to 0, velocity Right"));
+    desk.json("train mountain-car --config run/settings.toml --out again");
+    assert_eq!(PolicyFile::read(&desk.path("again/policy.fqp")).unwrap(), file);
+}
+
+#[test]
+fn settings_that_a_table_would_pass_over_are_refused() {
+    let desk = Desk::default();
+    for (agent, settings, words) in [
+        ("q-learning", "n_step = 3", "on-policy"),
+        ("sarsa", "target_epsilon = 0.0", "expected-sarsa"),
+        ("sarsa", "backups = 3", "prioritized-sweeping"),
+        ("sarsa", "temperature = 1\nepsilon = 0.1", "softmax"),
+        ("sarsa", "step_size_end = 0.01", "step_size_decay"),
+        ("sarsa", "epsilon_steps = 5", "epsilon_decay"),
+        ("sarsa", "tilings = 3", "1, 2, 4, 8 or 16"),
+        ("sarsa", "tilings = 4", "real inputs"),
+    ] {
+        desk.write("run.toml", format!("[table]\n{settings}"));
+        desk.refuses(&format!("train frozen-lake --agent {agent} --config run.toml --out run"), "", &[words]);
+    }
+}
+
+#[test]
+fn an_empty_q8_8_table_has_room_for_its_returns() {
+    let desk = Desk::default();
+    desk.json("train cartpole --agent q-learning --number q8.8 --steps 0 --out run");
+    let learned = desk.json("practice run/policy.fqp --env cartpole --steps 20000 --out learned.fqp");
+    assert_eq!(learned["saturations"], serde_json::json!({ "rewards": 0, "values": 0 }));
 }

@@ -11,16 +11,21 @@ use crate::targets;
 pub const BOARDS: [(&str, &str); 2] =
     [("microbit", "thumbv6m-none-eabi"), ("mps2-an386", "thumbv7em-none-eabihf")];
 
-/// Builds every board's firmware into `.tools/firmware`.
+/// Builds every board's firmware, and the programs that measure the bare agent on it, into `.tools/firmware`.
 pub fn build(sh: &Shell) -> Result<()> {
     targets::install(sh)?;
     let folder = sh.create_dir(".tools/firmware")?;
     for (board, target) in BOARDS {
         cargo(sh, "build", target, &["--package", board])?;
-        // A running `fieldq` may be reading the old file, so the new one takes its place whole.
-        let staged = folder.join(format!("{board}.new"));
-        sh.copy_file(format!("firmware/target/{target}/release/{board}"), &staged)?;
-        fs::rename(&staged, staged.with_extension("elf"))?;
+        cargo(sh, "build", target, &["--package", "bare", "--bin", "tabular", "--bin", "steps"])?;
+        for (program, name) in
+            [(board, board), ("tabular", &format!("{board}-tabular")), ("steps", &format!("{board}-steps"))]
+        {
+            // A running `fieldq` may be reading the old file, so the new one takes its place whole.
+            let staged = folder.join(format!("{name}.new"));
+            sh.copy_file(format!("firmware/target/{target}/release/{program}"), &staged)?;
+            fs::rename(&staged, staged.with_extension("elf"))?;
+        }
     }
     Ok(())
 }

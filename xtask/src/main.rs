@@ -32,7 +32,7 @@ enum Task {
     /// Run benchmarks.
     Bench {
         /// Which ones.
-        #[arg(default_value = "board", value_parser = ["board", "learning", "unseen", "family", "ablation", "interfaces"])]
+        #[arg(default_value = "board", value_parser = ["board", "tabular", "planning", "textbook", "adapting", "learning", "unseen", "family", "ablation", "interfaces"])]
         names: Vec<String>,
     },
     /// Make the folder `gpu-bundle`, for a GPU host that has only Python and PyTorch.
@@ -52,6 +52,7 @@ fn main() -> Result<()> {
         Task::GpuBundle => bundle::make(&sh),
         Task::Bench { names } => {
             build(&sh)?;
+            setup::peers(&sh)?;
             names.iter().try_for_each(|name| Ok(cmd!(sh, "cargo bench --workspace --bench {name}").run()?))
         }
     }

@@ -11,6 +11,7 @@ use crate::targets;
 const TORCH: &str = "torch==2.11.0";
 /// All that the wheel's CPU library needs of its 3 GiB of CUDA dependencies.
 const CPU_DEPENDENCIES: [&str; 2] = ["nvidia-cuda-cupti==13.0.85", "nvidia-cuda-runtime==13.0.96"];
+const PEERS: [&str; 2] = ["pymdptoolbox==4.0b3", "scipy==1.15.3"];
 
 pub fn everything(sh: &Shell) -> Result<()> {
     system_packages(sh, &[QEMU, VENV, COMPILER])?;
@@ -78,23 +79,14 @@ fn python(sh: &Shell) -> Result<()> {
         );
         cmd!(sh, "python3 -m venv --clear .tools/venv").run()?;
     }
-    let pip = |what: &str, arguments: &[&str], pinned: String| -> Result<()> {
-        let stamp = format!(".tools/venv/{what}.installed");
-        if sh.read_file(&stamp).ok().as_ref() != Some(&pinned) {
-            eprintln!("==> Installing into .tools/venv: {what}");
-            cmd!(sh, "{python} -m pip install --no-cache-dir --no-warn-conflicts {arguments...}").run()?;
-            sh.write_file(stamp, pinned)?;
-        }
-        Ok(())
-    };
     let requirements = "xtask/requirements.txt";
-    pip("gymnasium", &["--requirement", requirements], sh.read_file(requirements)?)?;
+    pip(sh, "gymnasium", &["--requirement", requirements], sh.read_file(requirements)?)?;
     if own_libtorch(sh).is_some() {
         return Ok(());
     }
     let has_gpu = succeeds(cmd!(sh, "nvidia-smi -L"));
     let torch = if has_gpu { vec![TORCH] } else { [&["--no-deps", TORCH][..], &CPU_DEPENDENCIES].concat() };
-    pip("libtorch", &torch, torch.join(" "))?;
+    pip(sh, "libtorch", &torch, torch.join(" "))?;
 
     let link = sh.current_dir().join(".tools/libtorch");
     if !link.exists() {
@@ -102,6 +94,23 @@ fn python(sh: &Shell) -> Result<()> {
         _ = std::fs::remove_file(&link);
         symlink(format!("venv/lib/python{version}/site-packages/torch"), &link)
             .context("cannot link .tools/libtorch")?;
+    }
+    Ok(())
+}
+
+/// What the benchmarks measure beside fieldq.
+pub fn peers(sh: &Shell) -> Result<()> {
+    pip(sh, "peers", &PEERS, PEERS.join(" "))
+}
+
+/// Installs into the virtual environment, unless it has what is `pinned` already.
+fn pip(sh: &Shell, what: &str, arguments: &[&str], pinned: String) -> Result<()> {
+    let stamp = format!(".tools/venv/{what}.installed");
+    if sh.read_file(&stamp).ok().as_ref() != Some(&pinned) {
+        eprintln!("==> Installing into .tools/venv: {what}");
+        cmd!(sh, ".tools/venv/bin/python -m pip install --no-cache-dir --no-warn-conflicts {arguments...}")
+            .run()?;
+        sh.write_file(stamp, pinned)?;
     }
     Ok(())
 }

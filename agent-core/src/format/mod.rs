@@ -19,10 +19,15 @@ pub use action_kind::{ActionKind, between};
 pub use field::{Field, Kind};
 pub use list::List;
 
-use crate::{Error, Fraction, Part, network::NetworkSpec, table::TableSpec};
+use crate::{
+    Error, Fraction, Part,
+    adapt::CorrectionsSpec,
+    network::NetworkSpec,
+    table::{Axis, TableSpec},
+};
 
 /// The envelope of a policy file.
-pub const POLICY: envelope::Format = envelope::Format { magic: *b"FQP\x1a", version: 2 };
+pub const POLICY: envelope::Format = envelope::Format { magic: *b"FQP\x1a", version: 3 };
 
 /// CRC-32 as in zlib, computed with no table to save a kilobyte of flash.
 pub(crate) const CRC: crc::Crc<u32, crc::NoTable> = crc::Crc::<u32, crc::NoTable>::new(&crc::CRC_32_ISO_HDLC);
@@ -38,7 +43,10 @@ pub struct Body<'a> {
     /// The discount that the values assume.
     pub discount: Fraction,
     /// The shape of the model in `data`.
-    pub model: ModelSpec,
+    #[serde(borrow)]
+    pub model: ModelSpec<'a>,
+    /// The shape of what a network learns in the field, which follows it in `data`.
+    pub corrections: Option<CorrectionsSpec>,
     /// How many known answers end `data`.
     pub known_answers: u8,
     /// Zeros that make the file's length, and so the start of `data`, a multiple of 4.
@@ -76,11 +84,11 @@ impl Interface<'_> {
 
 /// The kind and shape of a model.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum ModelSpec {
+pub enum ModelSpec<'a> {
     /// An int8 dueling network or actor.
     Network(NetworkSpec),
     /// A Q-table.
-    Table(TableSpec),
+    Table(#[serde(borrow)] TableSpec<'a>),
 }
 
 /// Hands out the arrays of the data section, front to back.
@@ -97,6 +105,15 @@ impl<'a> Data<'a> {
             bytemuck::try_cast_slice(padded.get(..bytes)?).ok()
         };
         take().ok_or(Error::Malformed(Part::Body))
+    }
+
+    /// The axis of each input, and then their edges.
+    pub fn take_axes(&mut self, inputs: usize) -> Result<(&'a [Axis], &'a [f32]), Error> {
+        let axes: &[Axis] = self.take(inputs)?;
+        Ok((
+            axes,
+            self.take(axes.iter().fold(0, |sum: usize, axis| sum.saturating_add(axis.edges as usize)))?,
+        ))
     }
 }
 

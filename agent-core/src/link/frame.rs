@@ -12,8 +12,8 @@ use crate::{Error, format::CRC};
 /// use agent_core::link::{Request, decode, encode};
 ///
 /// let mut buffer = [0; 32];
-/// let frame = encode(&Request::ReadTable { offset: 256 }, &mut buffer)?;
-/// assert_eq!(decode(frame), Ok(Request::ReadTable { offset: 256 }));
+/// let frame = encode(&Request::ReadLearned { offset: 256 }, &mut buffer)?;
+/// assert_eq!(decode(frame), Ok(Request::ReadLearned { offset: 256 }));
 /// # Ok::<(), agent_core::Error>(())
 /// ```
 pub fn encode<'f, const BYTES: usize>(

@@ -86,6 +86,20 @@ impl<'a> Inference<'a> {
         self.history.forget();
     }
 
+    /// What the last run has left. An actor's sums come as advantages, with no value.
+    #[inline]
+    pub(crate) fn heads(&self) -> QValues<'_> {
+        let Network { outputs, value_shift, scale, ranges, .. } = self.network;
+        let (advantages, rest) = self.sums.split_at_checked(outputs.into()).unwrap_or_default();
+        let value = rest.first().copied().filter(|_| ranges.is_empty()).unwrap_or_default();
+        QValues { values: Values::Network(Heads { advantages, value, value_shift }), scale }
+    }
+
+    /// Its advantages, to correct.
+    pub(crate) fn advantages_mut(&mut self) -> &mut [i32] {
+        self.sums.get_mut(..self.network.outputs.into()).unwrap_or_default()
+    }
+
     #[inline(never)]
     fn quantize_past(&mut self, observation: &[f32], limit: i32) {
         let levels = self.sums.iter_mut().zip(self.network.scalers).skip(observation.len());
@@ -157,14 +171,11 @@ impl<'i> Quantized<'i, '_> {
         if self.0.is_actor() { Err(Error::ContinuousActions) } else { Ok(self.outputs()) }
     }
 
-    /// Runs the network. An actor's sums come as advantages, with no value.
+    /// Runs the network, for its [heads](Inference::heads).
     #[inline]
     pub(crate) fn outputs(self) -> QValues<'i> {
         self.0.run();
-        let Network { outputs, value_shift, scale, ranges, .. } = self.0.network;
-        let (advantages, rest) = self.0.sums.split_at_checked(outputs.into()).unwrap_or_default();
-        let value = rest.first().copied().filter(|_| ranges.is_empty()).unwrap_or_default();
-        QValues { values: Values::Network(Heads { advantages, value, value_shift }), scale }
+        self.0.heads()
     }
 }
 

@@ -1,4 +1,4 @@
-use super::{Bins, Learner, Next, Number, NumberType, Q8_8, Q16_16, Table};
+use super::{Bins, Learner, Next, Number, NumberType, Q8_8, Q16_16, Saturations, Table, Tiles};
 use crate::{Error, Fraction, Mask, QValues, float, q_values::Values};
 
 /// A policy's table in RAM, with its bins and a [`Learner`] for whichever number type it has.
@@ -25,29 +25,40 @@ macro_rules! with_learner {
     };
 }
 
-impl<'a> TableAgent<'a> {
-    /// `ram` is exactly as long as the table's values.
-    pub(crate) fn new(table: &Table<'a>, discount: Fraction, ram: &'a mut [u8]) -> Option<Self> {
-        fn start<'a, N: Number>(
-            table: &Table<'_>,
-            discount: Fraction,
-            ram: &'a mut [u8],
-        ) -> Option<Learner<'a, N>> {
-            Learner::new(
-                bytemuck::try_cast_slice_mut(ram).ok()?,
-                table.actions,
-                discount,
-                table.spec.learning,
-            )
-            .ok()
+/// What an agent has learned, as [`Table`] stores it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Learned<'a> {
+    /// The bytes of the values.
+    pub values: &'a [u8],
+    /// See [`Learner::visits`].
+    pub visits: &'a [u32],
+    /// See [`Learner::steps`].
+    pub steps: u32,
+    /// Those since it started.
+    pub saturations: Saturations,
+}
+
+impl<N: Number> Learner<'_, N> {
+    /// All that it has learned.
+    pub fn learned(&self) -> Learned<'_> {
+        Learned {
+            values: bytemuck::must_cast_slice(self.values()),
+            visits: self.visits(),
+            steps: self.steps(),
+            saturations: self.saturations(),
         }
-        ram.iter_mut().zip(table.values).for_each(|(copy, &stored)| *copy = stored);
-        let learner = match table.spec.number {
-            NumberType::Q16_16 => AnyLearner::Q16_16(start(table, discount, ram)?),
-            NumberType::Q8_8 => AnyLearner::Q8_8(start(table, discount, ram)?),
-            NumberType::F32 => AnyLearner::F32(start(table, discount, ram)?),
+    }
+}
+
+impl<'a> TableAgent<'a> {
+    /// `ram` has [`Table::ram_bytes`].
+    pub(crate) fn new(table: &Table<'a>, discount: Fraction, ram: &'a mut [u8]) -> Result<Self, Error> {
+        let learner = match table.spec().number {
+            NumberType::Q16_16 => AnyLearner::Q16_16(table.start(discount, ram)?),
+            NumberType::Q8_8 => AnyLearner::Q8_8(table.start(discount, ram)?),
+            NumberType::F32 => AnyLearner::F32(table.start(discount, ram)?),
         };
-        Some(Self { bins: table.bins, learner })
+        Ok(Self { bins: table.bins(), learner })
     }
 
     /// How observations become states.
@@ -55,58 +66,51 @@ impl<'a> TableAgent<'a> {
         self.bins
     }
 
-    /// How many actions there are.
-    pub fn actions(&self) -> usize {
-        with_learner!(&self.learner, learner => learner.actions())
-    }
-
-    /// The value of each action in `state`.
-    #[inline]
-    pub fn q_values(&self, state: usize) -> Result<QValues<'_>, Error> {
-        let values = match &self.learner {
-            AnyLearner::Q16_16(learner) => Values::Q16_16(learner.row(state)?),
-            AnyLearner::Q8_8(learner) => Values::Q8_8(learner.row(state)?),
-            AnyLearner::F32(learner) => Values::F32(learner.row(state)?),
-        };
+    /// The value of each action in the state with these rows.
+    pub fn q_values(&mut self, rows: &[u32]) -> Result<QValues<'_>, Error> {
         let exponent = with_learner!(&self.learner, learner => learner.learning().value_exponent);
+        let values = match &mut self.learner {
+            AnyLearner::Q16_16(learner) => Values::Fixed(learner.look(rows)?),
+            AnyLearner::Q8_8(learner) => Values::Fixed(learner.look(rows)?),
+            AnyLearner::F32(learner) => Values::Float(learner.look(rows)?),
+        };
         Ok(QValues { values, scale: float::power_of_two(-i32::from(exponent)) })
     }
 
-    /// See [`Learner::seed`].
-    pub fn seed(&mut self, seed: u64) {
+    /// See [`Learner::act`].
+    #[inline]
+    pub fn act(&mut self, rows: &[u32], mask: Mask<'_>) -> Result<usize, Error> {
+        with_learner!(&mut self.learner, learner => learner.act(rows, mask))
+    }
+
+    pub(crate) fn seed(&mut self, seed: u64) {
         with_learner!(&mut self.learner, learner => learner.seed(seed));
     }
 
-    /// [`Learner::explore`] for a raw observation.
-    pub fn explore(&mut self, observation: &[f32], mask: Mask<'_>) -> Result<usize, Error> {
-        let state = self.bins.state(observation)?;
-        with_learner!(&mut self.learner, learner => learner.explore(state, mask))
+    pub(crate) fn start_episode(&mut self) {
+        with_learner!(&mut self.learner, learner => learner.start_episode());
     }
 
-    /// [`Learner::learn`] for a raw observation.
-    pub fn learn(&mut self, reward: f32, next: Next<'_, &[f32]>) -> Result<(), Error> {
-        let next = next.binned(&self.bins)?;
+    pub(crate) fn explore(&mut self, observation: &[f32], mask: Mask<'_>) -> Result<usize, Error> {
+        let mut tiles = Tiles::new();
+        let rows = self.bins.rows(observation, &mut tiles)?;
+        with_learner!(&mut self.learner, learner => learner.explore(rows, mask))
+    }
+
+    pub(crate) fn learn(&mut self, reward: f32, next: Next<'_, &[f32]>) -> Result<(), Error> {
+        let mut tiles = Tiles::new();
+        let next = next.try_map(|observation| self.bins.rows(observation, &mut tiles))?;
         with_learner!(&mut self.learner, learner => learner.learn(reward, next))
     }
 
-    /// See [`Learner::saturations`].
-    pub fn saturations(&self) -> u32 {
-        with_learner!(&self.learner, learner => learner.saturations())
+    #[inline]
+    pub(crate) fn step(&mut self, reward: f32, observation: &[f32], mask: Mask<'_>) -> Result<usize, Error> {
+        let mut tiles = Tiles::new();
+        let rows = self.bins.rows(observation, &mut tiles)?;
+        with_learner!(&mut self.learner, learner => learner.step(reward, rows, mask))
     }
 
-    /// The values learned so far, laid out as [`Table::values`].
-    pub fn values(&self) -> &[u8] {
-        with_learner!(&self.learner, learner => bytemuck::must_cast_slice(learner.values()))
-    }
-}
-
-impl<'m> Next<'m, &[f32]> {
-    /// The same outcome with the observation's state in its place.
-    pub fn binned(self, bins: &Bins<'_>) -> Result<Next<'m, usize>, Error> {
-        Ok(match self {
-            Self::Continues(observation, mask) => Next::Continues(bins.state(observation)?, mask),
-            Self::Truncated(observation, mask) => Next::Truncated(bins.state(observation)?, mask),
-            Self::Terminated => Next::Terminated,
-        })
+    pub(crate) fn learned(&self) -> Learned<'_> {
+        with_learner!(&self.learner, learner => learner.learned())
     }
 }

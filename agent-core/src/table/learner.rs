@@ -1,133 +1,102 @@
-use rand_core::{Rng, SeedableRng};
-use serde::{Deserialize, Serialize};
+use bytemuck::Zeroable;
 
-use super::Number;
-use crate::{
-    Error, Fraction, Mask, Part, Random,
-    error::require,
-    float,
-    limits::{MAX_ACTIONS, MAX_EXPONENT},
+use super::{
+    Decay, Exploration, Learning, Next, Number, QLearner, Rule, Saturations, Shape, StepSize, Turn, Wide,
+    explore::{Best, Chooser},
+    grid::Grid,
+    layers::Layers,
+    number::nearest,
+    q_learner::NOTHING_PENDING,
+    sweeping::Sweeper,
 };
+use crate::{Error, Fraction, Mask, Part, error::require, float};
 
-/// Which value of the next state an update bootstraps from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[serde(rename_all = "kebab-case")]
-pub enum Rule {
-    /// The best allowed action's.
-    QLearning,
-    /// That of the action taken next, exploration included.
-    Sarsa,
-}
-
-/// The settings of a [`Learner`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-pub struct Learning {
-    /// What it bootstraps from.
-    pub rule: Rule,
-    /// How far each update moves a value toward its target.
-    pub step_size: Fraction,
-    /// The probability of a random action.
-    pub epsilon: Fraction,
-    /// The table holds the task's values times `2^value_exponent`, to fit the number type.
-    pub value_exponent: i8,
-}
-
-/// Where an action led. `State` is a state's index, or a raw observation.
-#[derive(Clone, Copy, Debug)]
-pub enum Next<'m, State> {
-    /// The task goes on from here.
-    Continues(State, Mask<'m>),
-    /// The episode was cut off here, as by a time limit. The state's value still counts.
-    Truncated(State, Mask<'m>),
-    /// The episode ended, and nothing follows.
-    Terminated,
-}
-
-impl<'m, State> Next<'m, State> {
-    /// The outcome that a simulator's two flags describe. An end outranks a time limit.
-    pub fn new(state: State, mask: Mask<'m>, terminated: bool, truncated: bool) -> Self {
-        match (terminated, truncated) {
-            (true, _) => Self::Terminated,
-            (false, true) => Self::Truncated(state, mask),
-            (false, false) => Self::Continues(state, mask),
-        }
-    }
-}
-
-/// What a [`Learner`] remembers of an episode between two calls.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Turn {
-    /// The index of the value that waits for its reward.
-    pending: Option<usize>,
-    /// The state and action that SARSA bootstrapped from, and so has to take next.
-    promised: Option<(usize, usize)>,
-}
-
-/// Learns a Q-table with epsilon-greedy exploration. The caller owns the loop: it calls
-/// [`explore`](Self::explore), does its work, and later calls [`learn`](Self::learn).
+/// Every tabular method, on arrays of your own. It is used as a [`QLearner`] is, and is one
+/// where its settings allow. But a state is given as its row in each tiling, and a reward in the
+/// task's own units.
+///
+/// With one action it predicts: it learns the value of whatever policy leads it from state to
+/// state. [`Rule::Sarsa`] is then TD(0) or n-step TD, beside [`Rule::MonteCarlo`].
 ///
 /// ```
-/// use agent_core::table::{Learner, Learning, Next, Q16_16, Rule};
+/// use agent_core::table::{Learner, Learning, Next, Q8_8, Rule, Shape};
 /// use agent_core::{Fraction, Mask};
 ///
-/// const TENTH: Fraction = Fraction::new(0.1).unwrap();
-/// let learning = Learning { rule: Rule::QLearning, step_size: TENTH, epsilon: TENTH, value_exponent: 0 };
-/// let mut values = [Q16_16(0); 3];
-/// let mut learner = Learner::new(&mut values, 3, TENTH, learning)?;
-/// for _ in 0..200 {
-///     let action = learner.explore(0, Mask::ALL)?;
-///     learner.learn(if action == 2 { 1.0 } else { 0.0 }, Next::Terminated)?;
-/// }
-/// assert_eq!(Mask::ALL.best(learner.row(0)?)?.0, 2);
+/// const SHAPE: Shape = Shape::new(2, 1);
+/// const TWO_STEP_TD: Learning = Learning { n_step: 2, ..Learning::new(Rule::Sarsa, Fraction::ONE, Fraction::ZERO) };
+/// let (mut values, mut work) = ([Q8_8(0); 2], [0; TWO_STEP_TD.work_words(SHAPE)]);
+/// let mut learner = Learner::new(&mut values, &mut work, SHAPE, Fraction::new(0.5).unwrap(), TWO_STEP_TD)?;
+/// learner.explore(&[0], Mask::ALL)?;
+/// learner.step(1.0, &[1], Mask::ALL)?;
+/// learner.learn(4.0, Next::Terminated)?;
+/// assert_eq!(learner.values(), [Q8_8(3 << 8), Q8_8(4 << 8)]);
 /// # Ok::<(), agent_core::Error>(())
 /// ```
 #[derive(Debug)]
 pub struct Learner<'a, N: Number> {
-    values: &'a mut [N],
-    actions: usize,
-    discount: Fraction,
+    table: QLearner<'a, N>,
+    /// Whether that does all that the settings ask for.
+    is_plain: bool,
+    steps: u32,
+    layers: Layers<'a, N::Wide>,
+    turn: Turn<'a>,
     learning: Learning,
-    rates: N::Rates,
-    exploration: Random,
-    /// Its own stream, so that the number type does not change what is explored.
-    rounding: Random,
-    turn: Turn,
-    saturations: u32,
+    sweeper: Option<Sweeper<'a>>,
+}
+
+impl Learning {
+    /// The memory that a [`Learner`] needs besides its values.
+    pub const fn work_words(&self, shape: Shape) -> usize {
+        let sweeper =
+            if let Rule::PrioritizedSweeping(bounds) = self.rule { Sweeper::words(bounds) } else { 0 };
+        Layers::<f32>::words(shape, self) + Turn::words(self.n_step, shape.tilings) + sweeper
+    }
 }
 
 impl<'a, N: Number> Learner<'a, N> {
-    /// Learns `values`, which holds `actions` values for each state. The seed is 0.
+    /// Learns `values`, which holds the rows of each [copy](Learning::copies) in turn, from
+    /// where they are. `work` has [`Learning::work_words`]. The seed is 0.
     pub fn new(
         values: &'a mut [N],
-        actions: usize,
+        work: &'a mut [u32],
+        shape: Shape,
         discount: Fraction,
         learning: Learning,
     ) -> Result<Self, Error> {
-        require((1..=MAX_ACTIONS).contains(&actions), Part::Actions)?;
-        let (exploration, rounding) = streams(0);
-        Ok(Self {
-            values,
-            actions,
+        let grid = Grid::new(values, shape.rows.saturating_mul(learning.copies()), shape.actions);
+        let table = QLearner::on(
+            grid.ok_or(Error::Malformed(Part::Table))?,
             discount,
-            learning,
-            rates: Self::rates(discount, learning)?,
-            exploration,
-            rounding,
-            turn: Turn::default(),
-            saturations: 0,
-        })
+            Fraction::ZERO,
+            Fraction::ZERO,
+        );
+        require(learning.suits(shape), Part::Learning)?;
+        let (needed, given) = (learning.work_words(shape), work.len());
+        let work = work.get_mut(..needed).unwrap_or_default();
+        work.fill(0);
+        let divide = |mut work: &'a mut [u32]| {
+            let layers = Layers::new(shape, &learning, &mut work)?;
+            let turn =
+                Turn::new(work.split_off_mut(..Turn::words(learning.n_step, shape.tilings))?, shape.tilings);
+            let sweeper = match learning.rule {
+                Rule::PrioritizedSweeping(bounds) => Some(Sweeper::new(bounds, work)?),
+                _ => None,
+            };
+            Some(Self { table, layers, is_plain: false, steps: 0, turn, learning, sweeper })
+        };
+        let mut learner = divide(work).ok_or(Error::RamTooSmall { needed: 4 * needed, given: 4 * given })?;
+        learner.set_schedules(learning.step_size, learning.exploration)?;
+        Ok(learner)
     }
 
-    /// Restarts the random streams. Give each board its own seed, or a fleet explores in step.
+    /// See [`QLearner::seed`].
     pub fn seed(&mut self, seed: u64) {
-        (self.exploration, self.rounding) = streams(seed);
+        self.table.seed(seed);
     }
 
-    /// How many actions there are.
-    pub fn actions(&self) -> usize {
-        self.actions
+    /// The table's dimensions.
+    pub fn shape(&self) -> Shape {
+        self.layers.shape
     }
 
     /// The current settings.
@@ -135,103 +104,247 @@ impl<'a, N: Number> Learner<'a, N> {
         self.learning
     }
 
-    /// Changes the settings. The values stay as they are, even if the exponent changes.
-    pub fn set_learning(&mut self, learning: Learning) -> Result<(), Error> {
-        self.rates = Self::rates(self.discount, learning)?;
+    /// Changes the step size and the exploration. An action that waits for its reward may be
+    /// dropped if one of them becomes constant or stops being so. Visits cannot start to be counted.
+    pub fn set_schedules(&mut self, step_size: StepSize, exploration: Exploration) -> Result<(), Error> {
+        let count_visits = self.learning.has_visits();
+        let learning = Learning { step_size, exploration, count_visits, ..self.learning };
+        require(learning.suits(self.shape()) && learning.has_visits() == count_visits, Part::Learning)?;
+        let was_plain = core::mem::take(&mut self.is_plain);
+        if let (StepSize::ByStep(step_size), Exploration::EpsilonGreedy(epsilon)) = (step_size, exploration) {
+            let is_constant = [step_size.decay, epsilon.decay] == [Decay::Constant; 2];
+            let is_q_learning = matches!(learning.rule, Rule::QLearning) && learning.n_step == 1;
+            self.is_plain = is_constant && is_q_learning && self.shape().tilings == 1 && !count_visits;
+            self.table.set_step_size(step_size.start);
+            self.table.epsilon = epsilon.start;
+        }
         self.learning = learning;
+        if was_plain != self.is_plain {
+            self.start_episode();
+        }
+        Ok(())
+    }
+
+    /// Multiplies all that it has learned, so that the table's exponent becomes `value_exponent`.
+    pub fn rescale(&mut self, value_exponent: i8) -> Result<(), Error> {
+        fn times<N: Number>(factor: f64) -> impl Fn(N) -> N {
+            move |value| N::from_f64(value.to_f64() * factor)
+        }
+        require(Learning { value_exponent, ..self.learning }.suits(self.shape()), Part::Learning)?;
+        let power = |exponent: i8| f64::from(float::power_of_two(exponent.into()));
+        let factor = power(value_exponent) / power(self.learning.value_exponent);
+        self.values_mut().iter_mut().for_each(|value| *value = times(factor)(*value));
+        self.sweeper.iter_mut().for_each(|sweeper| sweeper.rescale(times::<N::Wide>(factor)));
+        self.learning.value_exponent = value_exponent;
         Ok(())
     }
 
     /// The whole table.
     pub fn values(&self) -> &[N] {
-        self.values
+        self.table.values()
     }
 
     /// The whole table, to change.
     pub fn values_mut(&mut self) -> &mut [N] {
-        self.values
+        self.table.grid.values_mut()
     }
 
-    /// The values of the actions in `state`.
+    /// How often each value has been updated for a real step. Empty unless that is
+    /// [counted](Learning::has_visits).
+    pub fn visits(&self) -> &[u32] {
+        self.layers.visits
+    }
+
+    /// The same, to restore.
+    pub fn visits_mut(&mut self) -> &mut [u32] {
+        self.layers.visits
+    }
+
+    /// The steps learned from, which are the time of the schedules. It stops at `u32::MAX`.
+    pub fn steps(&self) -> u32 {
+        self.steps
+    }
+
+    /// Sets that time.
+    pub fn set_steps(&mut self, steps: u32) {
+        self.steps = steps;
+    }
+
+    /// See [`QLearner::saturations`].
+    pub fn saturations(&self) -> Saturations {
+        self.table.saturations()
+    }
+
+    /// The value of each action in a state, at the table's scale.
+    pub fn look(&mut self, rows: &[u32]) -> Result<&[N::Wide], Error> {
+        self.layers.look(self.table.values(), rows, None)
+    }
+
+    /// See [`QLearner::act`].
     #[inline]
-    pub fn row(&self, state: usize) -> Result<&[N], Error> {
-        row(self.values, self.actions, state)
+    pub fn act(&mut self, rows: &[u32], mask: Mask<'_>) -> Result<usize, Error> {
+        match rows {
+            &[state] if self.is_plain => self.table.act(state as usize, mask),
+            _ => Ok(mask.best(self.look(rows)?)?.0),
+        }
     }
 
-    /// How many updates met the limit of the number type.
-    pub fn saturations(&self) -> u32 {
-        self.saturations
+    /// Drops the steps of an episode that was broken off, and whose returns will never be complete.
+    pub fn start_episode(&mut self) {
+        self.turn.clear();
+        self.table.pending = NOTHING_PENDING;
     }
 
-    /// Puts the current episode aside and takes up `turn`, so that one table can learn from
-    /// several episodes that run side by side.
-    pub fn switch(&mut self, turn: Turn) -> Turn {
-        core::mem::replace(&mut self.turn, turn)
+    /// Exchanges the current episode with `turn`, so that one table can learn from several
+    /// episodes that run side by side.
+    #[inline]
+    pub fn switch(&mut self, turn: &mut Turn<'a>) {
+        if self.is_plain {
+            core::mem::swap(&mut self.table.pending, &mut turn.pending);
+        } else {
+            core::mem::swap(&mut self.turn, turn);
+        }
     }
 
-    /// Chooses an allowed action, at random with probability epsilon and otherwise among the
-    /// best, and remembers it for [`learn`](Self::learn).
-    pub fn explore(&mut self, state: usize, mask: Mask<'_>) -> Result<usize, Error> {
+    /// See [`QLearner::explore`].
+    pub fn explore(&mut self, rows: &[u32], mask: Mask<'_>) -> Result<usize, Error> {
+        if self.is_plain {
+            return self.table.explore(only(rows)?, mask);
+        }
+        let chooser = self.chooser();
+        let row = self.layers.look(self.table.values(), rows, None)?;
+        mask.check(row.len())?;
         let action = match self.turn.promised {
-            Some((promised, action)) if promised == state && mask.allows(action) => action,
-            _ => self.choose(state, mask)?.0,
+            Some((first, action)) if rows.first() == Some(&first) && mask.allows(action) => action,
+            _ => chooser.choose(row, mask, &mut self.table.dice)?,
         };
         self.turn.promised = None;
-        self.turn.pending = Some(state * self.actions + action);
+        self.turn.begin(rows.iter().map(|first| first * row.len() as u32 + action as u32));
         Ok(action)
     }
 
-    /// Updates the value of the last explored action, once. After an error the table is
-    /// unchanged and the action still waits.
-    pub fn learn(&mut self, reward: f32, next: Next<'_, usize>) -> Result<(), Error> {
-        let pending = self.turn.pending.ok_or(Error::NoPendingAction)?;
-        if !float::is_finite(reward) {
+    /// See [`QLearner::learn`]. A value is updated once its return has `n_step` rewards, or its
+    /// episode is over.
+    pub fn learn(&mut self, reward: f32, next: Next<'_, &[u32]>) -> Result<(), Error> {
+        if self.is_plain {
+            let (reward, next) = (self.plain_reward(reward)?, next.try_map(only)?);
+            self.table.learn(reward, next)?;
+        } else if !self.turn.waits() {
+            return Err(Error::NoPendingAction);
+        } else if !float::is_finite(reward) {
             return Err(Error::RewardNotFinite);
+        } else {
+            let copy = if self.learning.copies() == 2 { self.table.dice.below(2) } else { 0 };
+            let bootstrap = self.bootstrap(next, copy)?;
+            let scaled = self.table.td.reward(reward, self.learning.value_exponent);
+            if self.sweeper.is_some() {
+                self.sweep(scaled, next);
+            } else {
+                self.update(reward, bootstrap, copy, next.ends());
+            }
         }
-        let bootstrap = match next {
-            Next::Terminated => N::zeroed(),
-            Next::Continues(state, mask) | Next::Truncated(state, mask) => match self.learning.rule {
-                Rule::QLearning => mask.best(self.row(state)?)?.1,
-                Rule::Sarsa => {
-                    let (action, value) = self.choose(state, mask)?;
-                    self.turn.promised = matches!(next, Next::Continues(..)).then_some((state, action));
-                    value
-                }
-            },
-        };
-        let value = self.values.get_mut(pending).ok_or(Error::UnknownState)?;
-        let saturated;
-        (*value, saturated) = value.update(reward, bootstrap, &self.rates, &mut self.rounding);
-        self.saturations = self.saturations.saturating_add(saturated.into());
-        self.turn.pending = None;
+        self.steps = self.steps.saturating_add(1);
         Ok(())
     }
 
-    /// Draws evenly from the allowed actions, or from those that tie for the best.
-    fn choose(&mut self, state: usize, mask: Mask<'_>) -> Result<(usize, N), Error> {
-        let row = row(self.values, self.actions, state)?;
-        let (_, best) = mask.best(row)?;
-        let explores = self.learning.epsilon.happens(self.exploration.next_u32());
-        let actions = row.iter().copied().enumerate();
-        let mut candidates =
-            actions.filter(|&(action, value)| mask.allows(action) && (explores || value == best));
-        // 24 random bits times at most 256 candidates fit a word, and need no division.
-        let drawn = ((self.exploration.next_u32() >> 8) * candidates.clone().count() as u32) >> 24;
-        candidates.nth(drawn as usize).ok_or(Error::AllMasked)
+    /// See [`QLearner::step`].
+    #[inline]
+    pub fn step(&mut self, reward: f32, rows: &[u32], mask: Mask<'_>) -> Result<usize, Error> {
+        if !self.is_plain {
+            self.learn(reward, Next::Continues(rows, mask))?;
+            return self.explore(rows, mask);
+        }
+        let reward = self.plain_reward(reward)?;
+        let action = self.table.step(reward, only(rows)?, mask)?;
+        self.steps = self.steps.saturating_add(1);
+        Ok(action)
     }
 
-    fn rates(discount: Fraction, learning: Learning) -> Result<N::Rates, Error> {
-        require(i32::from(learning.value_exponent).abs() <= MAX_EXPONENT, Part::Table)?;
-        Ok(N::rates(learning.step_size, discount, learning.value_exponent))
+    #[inline(always)]
+    fn plain_reward(&mut self, reward: f32) -> Result<N::Wide, Error> {
+        if !float::is_finite(reward) {
+            return Err(Error::RewardNotFinite);
+        }
+        Ok(self.table.td.reward(reward, self.learning.value_exponent))
+    }
+
+    fn chooser(&self) -> Chooser<N::Wide> {
+        match self.learning.exploration {
+            Exploration::EpsilonGreedy(epsilon) => Chooser::EpsilonGreedy(epsilon.at(self.steps)),
+            Exploration::Softmax(temperature) => Chooser::Softmax {
+                temperature: nearest(N::Wide::scaled(temperature, self.learning.value_exponent)),
+            },
+        }
+    }
+
+    /// The value of the next state to the `copy` that learns. This is all that the rules differ in.
+    fn bootstrap(&mut self, next: Next<'_, &[u32]>, copy: usize) -> Result<N::Wide, Error> {
+        let Some((rows, mask)) = next.state() else { return Ok(N::Wide::zeroed()) };
+        let (rule, chooser) = (self.learning.rule, self.chooser());
+        let (row, dice) =
+            (self.layers.look(self.table.grid.values(), rows, Some(copy))?, &mut self.table.dice);
+        let (row, action) = match rule {
+            Rule::QLearning | Rule::PrioritizedSweeping(_) => return Ok(Best::of(row, mask)?.value),
+            Rule::ExpectedSarsa | Rule::MonteCarlo => return chooser.expect(row, mask),
+            Rule::OffPolicyExpectedSarsa(epsilon) => {
+                return Chooser::EpsilonGreedy(epsilon).expect(row, mask);
+            }
+            Rule::Sarsa => {
+                let action = chooser.choose(row, mask, dice)?;
+                self.turn.promised = rows.first().map(|&first| (first, action));
+                (row, action)
+            }
+            Rule::DoubleQLearning => {
+                let action = Chooser::EpsilonGreedy(Fraction::ZERO).choose(row, mask, dice)?;
+                (self.layers.look(self.table.values(), rows, Some(1 - copy))?, action)
+            }
+        };
+        row.get(action).copied().ok_or(Error::AllMasked)
+    }
+
+    /// Updates the steps whose returns are complete with `reward`.
+    fn update(&mut self, reward: f32, bootstrap: N::Wide, copy: usize, ends: bool) {
+        let Self { table: QLearner { grid, td, .. }, layers, turn, learning, steps, .. } = self;
+        turn.complete(
+            reward,
+            learning.value_exponent,
+            bootstrap,
+            ends,
+            td,
+            |turn, position, td, target, noise| {
+                if !matches!(learning.rule, Rule::MonteCarlo) || turn.is_first_visit(position) {
+                    layers.update(
+                        (grid.values_mut(), copy, turn.step(position)),
+                        (td, target, noise),
+                        (&learning.step_size, *steps),
+                    );
+                }
+            },
+        );
+    }
+
+    fn sweep(&mut self, reward: N::Wide, next: Next<'_, &[u32]>) {
+        if let (Some(sweeper), Rule::PrioritizedSweeping(bounds), &[cell]) =
+            (&mut self.sweeper, self.learning.rule, self.turn.step(0))
+        {
+            let (table, visits) = (&mut self.table, &*self.layers.visits);
+            sweeper.record(
+                table,
+                cell,
+                reward,
+                next.state().and_then(|(rows, mask)| Some((*rows.first()?, mask))),
+            );
+            sweeper.sweep(table, cell, bounds.backups, |cell| {
+                self.learning.step_size.at(self.steps, visits.get(cell as usize).copied().unwrap_or(0))
+            });
+            self.layers.visit(cell as usize);
+        }
+        self.turn.clear();
     }
 }
 
-#[inline]
-fn row<N>(values: &[N], actions: usize, state: usize) -> Result<&[N], Error> {
-    let rest = state.checked_mul(actions).and_then(|start| values.get(start..));
-    rest.and_then(|rest| rest.get(..actions)).ok_or(Error::UnknownState)
-}
-
-fn streams(seed: u64) -> (Random, Random) {
-    (Random::seed_from_u64(seed), Random::seed_from_u64(!seed))
+/// The state of a table with one tiling.
+#[inline(always)]
+fn only(rows: &[u32]) -> Result<usize, Error> {
+    if let &[state] = rows { Ok(state as usize) } else { Err(Error::UnknownState) }
 }

@@ -1,5 +1,6 @@
 use std::{fmt, path::PathBuf};
 
+use agent_core::Mask;
 use anyhow::{Context, Result};
 use clap::Args;
 use host_core::{
@@ -32,6 +33,7 @@ pub struct Counted {
     network_instructions: f64,
     decision_instructions: f64,
     worst_case_instructions: u32,
+    step_instructions: Option<f64>,
 }
 
 impl Bench {
@@ -51,6 +53,7 @@ impl Bench {
             worst = worst.max(cost.decision);
             bar.advance("counting", done, observations.len() as u64, String::new());
         }
+        let step_instructions = file.learns().then(|| count_steps(&mut board, &observations)).transpose()?;
         let stress = worst_cases(&file)?;
         for twin in &stress.policies {
             let mut board = Board::emulate(self.emulate, &installation::firmware(), twin.bytes(), |_| ())?;
@@ -65,8 +68,20 @@ impl Bench {
             network_instructions: network / observations.len() as f64,
             decision_instructions: decision / observations.len() as f64,
             worst_case_instructions: worst,
+            step_instructions,
         })
     }
+}
+
+/// The mean cost of learning on the way through the observations, again and again, with rewards of 0.
+fn count_steps(board: &mut Board, observations: &[Vec<f32>]) -> Result<f64> {
+    const WARM_UP: usize = 32;
+    const STEPS: usize = 200;
+    board.explore(&observations[0], Mask::ALL)?;
+    let path = observations.iter().cycle().skip(1).take(WARM_UP + STEPS);
+    let costs: Vec<u32> =
+        path.map(|observation| board.count_step(0.0, observation)).collect::<Result<_>>()?;
+    Ok(costs[WARM_UP..].iter().map(|&cost| f64::from(cost)).sum::<f64>() / STEPS as f64)
 }
 
 impl fmt::Display for Counted {
@@ -78,6 +93,9 @@ impl fmt::Display for Counted {
         )?;
         writeln!(f, "{:>9.0}  from quantized input to action, on average", self.network_instructions)?;
         writeln!(f, "{:>9.0}  from raw input to action, on average", self.decision_instructions)?;
-        writeln!(f, "{:>9}  from raw input to action, at worst", self.worst_case_instructions)
+        writeln!(f, "{:>9}  from raw input to action, at worst", self.worst_case_instructions)?;
+        self.step_instructions.iter().try_for_each(|step| {
+            writeln!(f, "{step:>9.0}  to learn from a reward and choose again, on average")
+        })
     }
 }

@@ -20,7 +20,7 @@ use crate::{
 pub struct Eval {
     /// The policy file.
     policy: PathBuf,
-    /// A built-in task, gym:ID, gym:file.py:ClassName or rust:PROGRAM.
+    /// A built-in task, gym:ID, gym:file.py:ClassName, rust:PROGRAM or a CSV file of transitions.
     #[arg(long)]
     env: String,
     /// How many episodes to play.
@@ -64,6 +64,7 @@ impl Eval {
                     done += 1;
                     bar.advance("playing", done, self.episodes.into(), String::new());
                 }
+                Ok(())
             })
         })?;
         let returns = returns(&episodes);

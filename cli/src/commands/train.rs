@@ -15,14 +15,14 @@ use serde::Serialize;
 
 use crate::{
     installation,
-    options::{EnvArgs, Python, word},
+    options::{EnvArgs, Python, set, word},
     output::Bar,
 };
 
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
 pub struct Train {
-    /// cartpole, acrobot, mountain-car, cliff-walking, frozen-lake, gym:ID, gym:file.py:ClassName or rust:PROGRAM.
+    /// cartpole, acrobot, mountain-car, cliff-walking, frozen-lake, frozen-lake-8x8, gym:ID, gym:file.py:ClassName, rust:PROGRAM or a CSV file of transitions.
     env: String,
     /// The folder for the run and its policy.
     #[arg(long, value_name = "DIR")]
@@ -33,7 +33,7 @@ pub struct Train {
     /// Carry on with the run in the folder, from its last checkpoint and with its settings.
     #[arg(long, conflicts_with = "overwrite")]
     resume: bool,
-    /// rainbow, dqn, double-dqn, dueling-dqn, c51, qr-dqn, nfqca, q-learning or sarsa [default: rainbow].
+    /// rainbow, dqn, double-dqn, dueling-dqn, c51, qr-dqn or nfqca; or the tables q-learning, sarsa, expected-sarsa, double-q-learning, n-step-sarsa or prioritized-sweeping [default: rainbow].
     #[arg(long, value_parser = word::<AgentKind>)]
     agent: Option<AgentKind>,
     /// A TOML file of settings. Options given here win over it.
@@ -56,6 +56,9 @@ pub struct Train {
     /// The levels of a Box action, as in 5, or 5,3 for each dimension [default: 7 for one dimension, 5 for two, then fewer].
     #[arg(long, value_name = "N", value_delimiter = ',')]
     levels: Option<Vec<u32>>,
+    /// The rewards in a return before it bootstraps [default: 5 for rainbow, 4 for n-step-sarsa, and mostly 1].
+    #[arg(long, value_name = "N")]
+    n_step: Option<u32>,
     /// Decide on the last K observations, which the device keeps [default: 1].
     #[arg(long, value_name = "K", help_heading = "Networks")]
     history: Option<usize>,
@@ -68,12 +71,18 @@ pub struct Train {
     /// q16.16, q8.8 or f32 [default: q16.16].
     #[arg(long, value_parser = word::<NumberType>, help_heading = "Tables")]
     number: Option<NumberType>,
-    /// The probability of a random action [default: 0.1].
+    /// The probability of a random action [default: chosen as training goes, and 0.1 on the board].
     #[arg(long, help_heading = "Tables")]
     epsilon: Option<f64>,
     /// The bins of each real input [default: as many as fit the budget, or 8 KiB].
     #[arg(long, help_heading = "Tables")]
     bins: Option<usize>,
+    /// Tile coding with this many offset grids: 2, 4, 8 or 16 [default: 1, plain bins].
+    #[arg(long, help_heading = "Tables")]
+    tilings: Option<usize>,
+    /// A constant step size [default: chosen as training goes].
+    #[arg(long, help_heading = "Tables")]
+    step_size: Option<f64>,
     #[command(flatten)]
     export: ExportOptions,
 }
@@ -100,12 +109,6 @@ struct ExportOptions {
     margin: Option<f64>,
     #[command(flatten)]
     python: Python,
-}
-
-fn set<T>(setting: &mut T, option: Option<impl Into<T>>) {
-    if let Some(value) = option {
-        *setting = value.into();
-    }
 }
 
 impl ExportOptions {
@@ -145,6 +148,13 @@ impl Train {
         set(&mut settings.table.number, self.number);
         set(&mut settings.table.epsilon, self.epsilon);
         set(&mut settings.table.bins, self.bins);
+        set(&mut settings.table.tilings, self.tilings);
+        set(&mut settings.table.step_size, self.step_size);
+        if settings.agent.is_table() {
+            set(&mut settings.table.n_step, self.n_step);
+        } else {
+            set(&mut settings.network.n_step, self.n_step.map(|steps| steps as usize));
+        }
         self.export.apply(&mut settings)?;
         settings.unused().inspect(|warning| eprintln!("{warning}"));
 
@@ -171,7 +181,7 @@ impl Train {
                 Job { source, settings }
             }
         };
-        if job.settings.agent.rule().is_some() {
+        if job.settings.agent.is_table() {
             return Ok(Exported::new(tabular::train_and_export(&job, stored, &folder, &mut Bar::new())?));
         }
         let order =

@@ -9,7 +9,10 @@ mod wire;
 
 use core::{panic::PanicInfo, slice};
 
-use agent_core::link::{MAX_REQUEST_BYTES, Reply, Request};
+use agent_core::{
+    Error,
+    link::{MAX_REQUEST_BYTES, Reply, Request},
+};
 
 use server::Server;
 
@@ -47,16 +50,22 @@ pub unsafe fn run(mut board: impl Board) -> ! {
     if let Err(error) = &server {
         defmt::error!("no policy is running: {}", error);
     }
+    serve(&mut board, &mut server)
+}
+
+// Inlined, its buffers would be on the stack while the policy starts.
+#[inline(never)]
+fn serve(board: &mut impl Board, server: &mut Result<Server, Error>) -> ! {
     let mut frame = [0; MAX_REQUEST_BYTES];
     let mut request = Ok(Request::Hello);
     loop {
-        let reply = match &mut server {
-            Ok(server) => request.and_then(|request| server.answer(request, &mut board)),
+        let reply = match server {
+            Ok(server) => request.and_then(|request| server.answer(request, board)),
             Err(error) => Err(*error),
         };
-        log::drain(|messages| wire::send(&mut board, &Reply::Log(messages)));
-        wire::send(&mut board, &reply.unwrap_or_else(Reply::Refused));
-        request = wire::receive(&mut board, &mut frame);
+        log::drain(|messages| wire::send(board, &Reply::Log(messages)));
+        wire::send(board, &reply.unwrap_or_else(Reply::Refused));
+        request = wire::receive(board, &mut frame);
     }
 }
 

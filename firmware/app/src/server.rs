@@ -2,8 +2,10 @@
 
 use agent_core::{
     Agent, Error, Mask, Policy,
+    format::Interface,
     link::{CHUNK_BYTES, CHUNK_VALUES, PROTOCOL, Reply, Request},
     network::KERNEL,
+    table::{Learned, Next},
 };
 use agent_envs::Builtin;
 
@@ -11,6 +13,7 @@ use crate::{Board, timing};
 
 pub struct Server {
     agent: Agent<'static>,
+    interface: Interface<'static>,
     observation: &'static mut [f32],
 }
 
@@ -30,12 +33,12 @@ impl Server {
             policy.body().known_answers,
             KERNEL
         );
-        Ok(Self { agent, observation })
+        Ok(Self { agent, interface: policy.body().interface, observation })
     }
 
     #[inline(never)]
     pub fn answer(&mut self, request: Request<'_>, board: &mut impl Board) -> Result<Reply<'_>, Error> {
-        let Self { agent, observation: room } = self;
+        let Self { agent, interface, observation: room } = self;
         Ok(match request {
             Request::Hello => Reply::Ready(PROTOCOL),
             Request::Act { observation, mask, starts_episode } => {
@@ -52,18 +55,40 @@ impl Server {
                 Reply::Ticks(timing::decision(board, agent, align(observation, room)?)?)
             }
             Request::TimeLoop { turns } => Reply::Ticks(timing::known_loop(board, turns)),
-            Request::Practice { task, episodes, seed } => {
+            Request::TimeStep { reward, observation } => {
+                Reply::Ticks(timing::step(board, agent, reward, align(observation, room)?)?)
+            }
+            Request::Seed(seed) => {
+                agent.seed(seed);
+                Reply::Done
+            }
+            Request::Explore { observation, mask } => {
+                agent.start_episode();
+                Reply::Action(agent.explore(align(observation, room)?, read_mask(mask)?)?.into())
+            }
+            Request::Learn { reward, observation, mask, terminated, truncated } => {
+                let next = Next::new(observation, read_mask(mask)?, terminated, truncated);
+                let next = next.try_map(|observation| align(observation, room))?;
+                agent.advance(reward, next)?.map_or(Reply::Done, |action| Reply::Action(action.into()))
+            }
+            Request::Practice { task, episodes, steps, seed } => {
                 let mut task = Builtin::named(task).ok_or(Error::WrongTask)?;
-                let totals = agent_envs::practice(agent.table()?, task.environment(), room, episodes, seed)?;
+                task.environment().spec().check(interface)?;
+                let totals = agent_envs::practice(agent, task.environment(), room, episodes, steps, seed)?;
                 defmt::debug!("{}", totals);
-                if totals.saturations > 0 {
-                    defmt::warn!("{=u32} updates saturated", totals.saturations);
-                }
                 Reply::Practiced(totals)
             }
-            Request::ReadTable { offset } => {
-                let rest = agent.table()?.values().get(offset..).unwrap_or_default();
-                Reply::Table(rest.chunks(CHUNK_BYTES).next().unwrap_or_default())
+            Request::ReadLearned { offset } => {
+                let Learned { values, visits, steps, saturations } = agent.learned()?;
+                let rest = match offset.checked_sub(values.len()) {
+                    None => values.get(offset..),
+                    Some(offset) => bytemuck::must_cast_slice(visits).get(offset..),
+                };
+                Reply::Learned(
+                    rest.and_then(|rest| rest.chunks(CHUNK_BYTES).next()).unwrap_or_default(),
+                    steps,
+                    saturations,
+                )
             }
         })
     }

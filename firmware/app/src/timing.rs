@@ -2,7 +2,7 @@
 
 use core::{arch::asm, hint::black_box};
 
-use agent_core::{Agent, Error, Mask, link::Cost};
+use agent_core::{Agent, Error, Mask, link::Cost, table::Tiles};
 
 use crate::Board;
 
@@ -34,12 +34,28 @@ pub fn decision(board: &mut impl Board, agent: &mut Agent<'_>, observation: &[f3
             let mut quantized = Some(inference.quantize(observation)?);
             time(board, || _ = black_box(quantized.take().map(|inputs| inputs.act(Mask::ALL))))
         }
+        Agent::Adapting(adapter) => {
+            let mut quantized = Some(adapter.inference().quantize(observation)?);
+            time(board, || _ = black_box(quantized.take().map(|inputs| inputs.act(Mask::ALL))))
+        }
         Agent::Table(table) => {
-            let state = table.bins().state(observation)?;
-            time(board, || _ = black_box(table.q_values(state).and_then(|values| values.best(Mask::ALL))))
+            let mut tiles = Tiles::new();
+            let rows = table.bins().rows(observation, &mut tiles)?;
+            time(board, || _ = black_box(table.act(rows, Mask::ALL)))
         }
     };
     Ok(Cost { network, decision })
+}
+
+pub fn step(
+    board: &mut impl Board,
+    agent: &mut Agent<'_>,
+    reward: f32,
+    observation: &[f32],
+) -> Result<Cost, Error> {
+    let mut result = Ok(0);
+    let ticks = time(board, || result = agent.step(reward, observation, Mask::ALL));
+    result.map(|_| Cost { network: ticks, decision: ticks })
 }
 
 pub fn known_loop(board: &mut impl Board, turns: u32) -> Cost {

@@ -1,10 +1,10 @@
-//! A proof at link time that loading, acting and learning cannot panic. The panic handler calls
-//! a function that does not exist, so this links only if the optimizer removes every path to it.
-//! It is built and never run.
+//! A proof at link time that loading, acting and learning cannot panic. It is built and never run.
 #![no_std]
 #![no_main]
 
-use core::{hint::black_box, panic::PanicInfo};
+mod never_panic;
+
+use core::hint::black_box;
 
 use agent_core::{Agent, Error, Mask, Policy, table::Next};
 
@@ -17,11 +17,15 @@ fn use_everything(slot: &[u8], ram: &mut [u8], observation: &[f32], mask: Mask<'
     agent.start_episode();
     policy.action_values(&agent.decide(observation, mask)?).for_each(|value| _ = black_box(value));
     agent.q_values(observation)?.real().for_each(|value| _ = black_box(value));
-    let table = agent.table()?;
-    table.seed(black_box(0));
-    black_box(table.explore(observation, mask)?);
-    table.learn(black_box(0.0), black_box(Next::Terminated))?;
-    black_box((table.values(), table.saturations()));
+    agent.seed(black_box(0));
+    black_box(agent.explore(observation, mask)?);
+    black_box(agent.step(black_box(0.0), observation, mask)?);
+    agent.learn(black_box(0.0), black_box(Next::Terminated))?;
+    black_box(agent.learned()?);
+    if let Agent::Adapting(adapter) = &mut agent {
+        black_box(adapter.is_learning());
+        adapter.reset();
+    }
     Ok(())
 }
 
@@ -35,12 +39,4 @@ fn main() -> ! {
             black_box(Mask::ALL),
         ));
     }
-}
-
-#[panic_handler]
-fn refuse_to_link(_: &PanicInfo<'_>) -> ! {
-    unsafe extern "C" {
-        safe fn something_in_agent_core_can_panic() -> !;
-    }
-    something_in_agent_core_can_panic()
 }

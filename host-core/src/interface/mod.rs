@@ -98,6 +98,22 @@ impl Interface {
         Ok(())
     }
 
+    /// The input with this name or path, in any letter case.
+    pub fn find_input(&self, key: &str) -> Result<usize> {
+        let plain = |text: &str| text.trim_start_matches('/').to_lowercase().replace(['-', ' '], "_");
+        let has_name = |input: &Field| plain(&input.name) == plain(key);
+        let has_path = |input: &Field| [plain(key), plain(key) + "/0"].contains(&plain(&input.path));
+        let named: Vec<usize> =
+            (0..self.inputs.len()).filter(|&input| has_name(&self.inputs[input])).collect();
+        match (&named[..], self.inputs.iter().position(has_path)) {
+            (&[input], _) | ([], Some(input)) => Ok(input),
+            _ => {
+                let inputs: Vec<String> = self.inputs.iter().map(describe).collect();
+                bail!("`{key}` is not one of the inputs, which are {}", inputs.join(", "))
+            }
+        }
+    }
+
     /// Adds the input's name to an error that only has its number.
     pub fn explain(&self, error: anyhow::Error) -> anyhow::Error {
         use agent_core::Error::{NotANumber, UnknownChoice};

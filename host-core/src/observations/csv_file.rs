@@ -7,13 +7,8 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::{
     files,
     interface::{Field, Interface},
+    sheet::{self, plain},
 };
-
-/// Tried in this order, since a comma may also be a decimal mark.
-const SEPARATORS: [u8; 4] = [b'\t', b';', b'|', b','];
-
-/// The typographer's minus sign.
-const MINUS: char = '\u{2212}';
 
 /// A row that is not empty.
 struct Row {
@@ -35,15 +30,11 @@ pub fn read_csv(path: &Path, interface: &Interface) -> Result<Vec<Vec<f32>>> {
 }
 
 fn parse(text: &str, inputs: &[Field]) -> Result<Vec<Vec<f32>>> {
-    // A title may hold any punctuation, but the last row holds only data.
-    let last = text
-        .lines()
-        .rev()
-        .find(|line| line.contains(|letter: char| letter.is_ascii_digit()))
-        .unwrap_or_default();
-    let separator =
-        SEPARATORS.into_iter().find(|&separator| last.contains(char::from(separator))).unwrap_or(b',');
-    let rows = split(text, separator)?;
+    let mut rows = Vec::new();
+    sheet::for_each_row(text, |line, cells| {
+        rows.push(Row { line, cells: cells.iter().map(|cell| cell.trim().into()).collect() });
+        Ok(())
+    })?;
 
     let (above, data) = rows.split_at(first_data_row(&rows, inputs.len()));
     ensure!(!data.is_empty(), "it has no row with a number for each of the {} inputs", inputs.len());
@@ -61,12 +52,12 @@ fn parse(text: &str, inputs: &[Field]) -> Result<Vec<Vec<f32>>> {
     }
     let columns = named.map_or_else(|| by_position(header, data, inputs), |(_, columns)| Ok(columns))?;
     let mut cells = data.iter().flat_map(|row| columns.iter().map(|&column| row.cell(column)));
-    let decimal_comma = cells.any(|cell| cell.contains(',') && !may_be_thousands(cell, ','));
+    let decimal_comma = cells.any(sheet::shows_decimal_comma);
     let observation = |row: &Row| {
         let place = |column: usize| format!("line {}, column {}", row.line, column + 1);
         columns
             .iter()
-            .map(|&column| number(row.cell(column), decimal_comma).with_context(|| place(column)))
+            .map(|&column| sheet::number(row.cell(column), decimal_comma).with_context(|| place(column)))
             .collect()
     };
     data.iter().map(observation).collect()
@@ -78,7 +69,7 @@ fn first_data_row(rows: &[Row], inputs: usize) -> usize {
     let mut below_header = false;
     for (index, row) in rows.iter().enumerate() {
         let filled = row.cells.iter().filter(|cell| !cell.is_empty());
-        let numbers = filled.clone().filter(|cell| plain_number(cell).is_some()).count();
+        let numbers = filled.clone().filter(|cell| sheet::plain_number::<f32>(cell).is_some()).count();
         if below_header && numbers > 0 {
             return index;
         } else if numbers >= inputs {
@@ -90,32 +81,8 @@ fn first_data_row(rows: &[Row], inputs: usize) -> usize {
     rows.len()
 }
 
-fn split(text: &str, separator: u8) -> Result<Vec<Row>> {
-    let mut reader = csv::ReaderBuilder::new();
-    reader.delimiter(separator).has_headers(false).flexible(true).trim(csv::Trim::All);
-    let mut rows = Vec::new();
-    for record in reader.from_reader(text.as_bytes()).records() {
-        let record = record?;
-        if record.iter().any(|cell| !cell.is_empty()) {
-            rows.push(Row {
-                line: record.position().map_or(0, csv::Position::line),
-                cells: record.iter().map(String::from).collect(),
-            });
-        }
-    }
-    Ok(rows)
-}
-
-/// The column that `header` gives to `input`. Letter case, punctuation and a unit in brackets do
-/// not count.
+/// The column that `header` gives to `input`.
 fn headed_column(header: &Row, input: &Field) -> Option<usize> {
-    let plain = |text: &str| {
-        text.split(['(', '['])
-            .next()
-            .unwrap_or(text)
-            .to_lowercase()
-            .replace(|letter: char| !letter.is_alphanumeric(), "")
-    };
     let names = [&input.name, &input.path, input.path.strip_suffix("/0").unwrap_or_default()].map(plain);
     header.cells.iter().position(|cell| !plain(cell).is_empty() && names.contains(&plain(cell)))
 }
@@ -160,28 +127,4 @@ fn by_position(header: Option<&Row>, data: &[Row], fields: &[Field]) -> Result<V
         }
     }
     Ok(columns)
-}
-
-/// Whether `mark` could group thousands here, as in `1,234`.
-fn may_be_thousands(cell: &str, mark: char) -> bool {
-    cell.trim_start_matches(['-', MINUS, '0'])
-        .split_once(mark)
-        .is_some_and(|(left, right)| (1..=3).contains(&left.len()) && right.len() == 3)
-}
-
-/// `decimal_comma` is whether another cell has shown that the file uses one.
-fn number(cell: &str, decimal_comma: bool) -> Result<f32> {
-    ensure!(
-        !may_be_thousands(cell, if decimal_comma { '.' } else { ',' }),
-        "`{cell}` could have a decimal mark or a thousands separator; save the file with decimal points and no separators"
-    );
-    match plain_number(cell) {
-        Some(value) if !value.is_nan() => Ok(value),
-        _ if cell.is_empty() => bail!("the cell is empty"),
-        _ => bail!("`{cell}` is not a number"),
-    }
-}
-
-fn plain_number(cell: &str) -> Option<f32> {
-    cell.replace(MINUS, "-").replace(',', ".").parse().ok()
 }

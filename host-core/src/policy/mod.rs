@@ -1,5 +1,6 @@
 //! Writes and reads policy files.
 
+mod corrections;
 mod network;
 mod stress;
 mod table;
@@ -8,7 +9,9 @@ use std::path::Path;
 
 use agent_core::{
     Agent, Fraction, Policy,
+    adapt::CorrectionsSpec,
     format::{self, Body, List, ModelSpec, POLICY},
+    table::Axes,
 };
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
@@ -79,6 +82,16 @@ impl PolicyFile {
         Interface::of_policy(&self.policy())
     }
 
+    /// Whether it can learn on a board.
+    pub fn learns(&self) -> bool {
+        self.with_agent(|agent| Ok(agent.learned().is_ok())).is_ok_and(|learns| learns)
+    }
+
+    /// Its discount, as it was most likely typed.
+    pub fn gamma(&self) -> f64 {
+        (self.policy().body().discount.to_f64() * 1e8).round() / 1e8
+    }
+
     /// The observations of its known answers.
     pub fn examples(&self) -> Vec<Vec<f32>> {
         self.policy().known_answers().map(|(observation, _)| observation.to_vec()).collect()
@@ -91,12 +104,24 @@ impl PolicyFile {
         work(&mut Agent::new(&policy, bytemuck::cast_slice_mut(&mut ram))?)
     }
 
+    /// The label of the next policy in this one's sequence.
+    fn successor<'a>(&self, interface: &'a Interface, examples: &'a [Vec<f32>]) -> Label<'a> {
+        let (sequence, discount) =
+            (self.policy().body().sequence.saturating_add(1), self.policy().body().discount);
+        Label { interface, discount, sequence, examples }
+    }
+
     /// The file for a model and its `data`, with answers that the device's code worked out.
-    fn assemble(label: Label<'_>, model: ModelSpec, mut data: Vec<u8>) -> Result<Self> {
+    fn assemble(
+        label: Label<'_>,
+        model: ModelSpec<'_>,
+        corrections: Option<CorrectionsSpec>,
+        mut data: Vec<u8>,
+    ) -> Result<Self> {
         data.resize(data.len().next_multiple_of(4), 0);
         let spacing = label.examples.len().div_ceil(KNOWN_ANSWERS).max(1);
         let examples = label.examples.iter().step_by(spacing);
-        Self::from_bytes(&encode(label, &model, 0, &data)?)?.with_agent(|agent| {
+        Self::from_bytes(&encode(label, &model, corrections, 0, &data)?)?.with_agent(|agent| {
             for example in examples.clone() {
                 let example = &example[..label.interface.inputs.len()];
                 data.extend(bytemuck::cast_slice(example));
@@ -104,11 +129,17 @@ impl PolicyFile {
             }
             Ok(())
         })?;
-        Self::from_bytes(&encode(label, &model, examples.len() as u8, &data)?)
+        Self::from_bytes(&encode(label, &model, corrections, examples.len() as u8, &data)?)
     }
 }
 
-fn encode(label: Label<'_>, model: &ModelSpec, known_answers: u8, data: &[u8]) -> Result<Vec<u8>> {
+fn encode(
+    label: Label<'_>,
+    model: &ModelSpec<'_>,
+    corrections: Option<CorrectionsSpec>,
+    known_answers: u8,
+    data: &[u8],
+) -> Result<Vec<u8>> {
     let Interface { inputs, action_parts, action_names } = label.interface;
     let (inputs, action_parts, action_names) = (pack(inputs)?, pack(action_parts)?, pack(action_names)?);
     let mut body = Body {
@@ -120,6 +151,7 @@ fn encode(label: Label<'_>, model: &ModelSpec, known_answers: u8, data: &[u8]) -
         },
         discount: label.discount,
         model: model.clone(),
+        corrections,
         known_answers,
         padding: &[],
         data,
@@ -132,6 +164,11 @@ fn encode(label: Label<'_>, model: &ModelSpec, known_answers: u8, data: &[u8]) -
 /// A whole file of `format` around `body`.
 pub fn seal(format: format::envelope::Format, body: &[u8]) -> Vec<u8> {
     [&format.header(body), body].concat()
+}
+
+fn axes_data(axes: Axes<'_>) -> Vec<u8> {
+    let edges = axes.iter().flat_map(|(_, edges)| bytemuck::cast_slice::<_, u8>(edges));
+    bytemuck::cast_slice(axes.all()).iter().chain(edges).copied().collect()
 }
 
 fn pack(items: &[impl Serialize]) -> postcard::Result<Vec<u8>> {

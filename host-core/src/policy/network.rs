@@ -61,6 +61,6 @@ impl IntegerNetwork {
             value_shift: self.value_shift,
             scale: self.scale,
         };
-        PolicyFile::assemble(label, ModelSpec::Network(spec), data)
+        PolicyFile::assemble(label, ModelSpec::Network(spec), None, data)
     }
 }

@@ -40,8 +40,8 @@ pub fn worst_cases(file: &PolicyFile) -> Result<Stress> {
                 Model::Table(table) => {
                     let (edges, values) =
                         (twin_edges(table, side), twin_values(table, policy.actions(), high, rising));
-                    let bins = Bins::new(table.bins().axes(), &edges)?;
-                    TableContents { spec: table.spec(), bins, values: &values }.to_file(label)?
+                    let bins = Bins::tiled(table.bins().axes().all(), &edges, table.bins().tilings())?;
+                    TableContents { bins, values: &values, ..TableContents::of(table) }.to_file(label)?
                 }
             });
         }
@@ -92,7 +92,7 @@ fn network_twin(network: &Network<'_>, history: u8, side: i32, high: bool, risin
 /// The edges lie to one `side` of zero, or around it.
 fn twin_edges(table: &Table<'_>, side: i32) -> Vec<f32> {
     let edges = |count: i32| (0..count).map(move |edge| (edge - count / 2 + side * (count + 2)) as f32);
-    table.bins().axes().iter().flat_map(|axis| edges(axis.edges as i32)).collect()
+    table.bins().axes().all().iter().flat_map(|axis| edges(axis.edges as i32)).collect()
 }
 
 /// The values are positive if `high`, and rise or fall with the action.
@@ -107,5 +107,5 @@ fn twin_values(table: &Table<'_>, actions: usize, high: bool, rising: bool) -> V
         NumberType::Q8_8 => row::<Q8_8>(values),
         NumberType::F32 => row::<f32>(values),
     };
-    row.repeat(table.bins().states())
+    row.repeat(table.values().len() / row.len())
 }

@@ -1,6 +1,6 @@
 //! What a finished policy does on seeds that chose nothing.
 
-use agent_core::Agent;
+use agent_core::{Agent, network::Inference};
 use anyhow::Result;
 use rand::RngExt;
 
@@ -89,17 +89,20 @@ impl Evidence {
 
     fn count_saturations(&mut self, agent: &mut Agent<'_>, observation: &[f32]) -> Result<()> {
         let mut saturated = vec![false; observation.len()];
+        let mut of_network = |inference: &mut Inference<'_>| {
+            let places = inference.quantize(observation)?;
+            places
+                .saturated()
+                .enumerate()
+                .for_each(|(place, full)| saturated[place % observation.len()] |= full);
+            anyhow::Ok(())
+        };
         match agent {
-            Agent::Network(inference) => {
-                let places = inference.quantize(observation)?;
-                places
-                    .saturated()
-                    .enumerate()
-                    .for_each(|(place, full)| saturated[place % observation.len()] |= full);
-            }
+            Agent::Network(inference) => of_network(inference)?,
+            Agent::Adapting(adapter) => of_network(adapter.inference())?,
             Agent::Table(table) => {
                 for ((outer, (_, edges)), value) in
-                    saturated.iter_mut().zip(table.bins().edges()).zip(observation)
+                    saturated.iter_mut().zip(table.bins().axes().iter()).zip(observation)
                 {
                     *outer = edges.first().is_some_and(|edge| value < edge)
                         || edges.last().is_some_and(|edge| value >= edge);

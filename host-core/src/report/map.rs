@@ -1,7 +1,7 @@
 //! The action that a policy takes, drawn over two of its inputs.
 
 use agent_core::{
-    Action, Agent, Mask,
+    Action, Agent,
     format::{ActionKind, Kind},
 };
 use anyhow::Result;
@@ -13,6 +13,7 @@ use super::{
     input_label,
 };
 use crate::{
+    influence::{by_influence, decide_afresh},
     interface::Interface,
     statistics::{Rounded, quantile},
 };
@@ -39,22 +40,7 @@ pub fn draw(agent: &mut Agent<'_>, interface: &Interface, visited: &[Vec<f32>]) 
     {
         return Ok(None);
     }
-    let mut decide = |observation: &[f32]| {
-        agent.start_episode();
-        agent.decide(observation, Mask::ALL)
-    };
-    let mut ranked = Vec::new();
-    for input in 0..interface.inputs.len() {
-        let mut effect = 0.0;
-        for (own, other) in visited.iter().zip(visited.iter().rev()) {
-            let mut swapped = own.clone();
-            swapped[input] = other[input];
-            effect += difference(&decide(own)?, &decide(&swapped)?);
-        }
-        ranked.push((input, effect));
-    }
-    ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
-    let mut drawn: Vec<usize> = ranked.iter().take(2).map(|&(input, _)| input).collect();
+    let mut drawn: Vec<usize> = by_influence(agent, visited)?.into_iter().take(2).collect();
     drawn.sort_unstable();
 
     let median = |input: usize| {
@@ -77,7 +63,7 @@ pub fn draw(agent: &mut Agent<'_>, interface: &Interface, visited: &[Vec<f32>]) 
         for column in 0..x.cells {
             x.set(column, &mut observation);
             y.set(row, &mut observation);
-            actions.push(shade(interface, &decide(&observation)?));
+            actions.push(shade(interface, &decide_afresh(agent, &observation)?));
         }
         let mut start = 0;
         for run in actions.chunk_by(|a, b| a == b) {
@@ -100,11 +86,6 @@ pub fn draw(agent: &mut Agent<'_>, interface: &Interface, visited: &[Vec<f32>]) 
     })?;
     let legend = seen.into_iter().take(MAX_LEGEND).map(|(_, colour, label)| (colour, label)).collect();
     Ok(Some(Map { svg, legend, held }))
-}
-
-fn difference(a: &Action, b: &Action) -> f32 {
-    let controls = a.controls().iter().zip(b.controls()).map(|(a, b)| (a - b).abs());
-    f32::from(a.index() != b.index()) + controls.sum::<f32>()
 }
 
 /// The order, colour and label of an action. An amount goes from blue through grey to orange, and

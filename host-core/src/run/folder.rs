@@ -18,16 +18,19 @@ use crate::{
     policy::{PolicyFile, seal},
     report::{self, Evidence, Outcome},
     simulator::Simulator,
+    values_file,
 };
 
-const RUN: Format = Format { magic: *b"FQR\x1a", version: 2 };
+const RUN: Format = Format { magic: *b"FQR\x1a", version: 3 };
 const RUN_FILE: &str = "run.fqr";
 const SETTINGS_FILE: &str = "settings.toml";
 const POLICY_FILE: &str = "policy.fqp";
 const METRICS_FILE: &str = "metrics.csv";
 const EVENTS_FILE: &str = "events.out.tfevents.fieldq";
 const REPORT_FILE: &str = "report.html";
-const FILES: [&str; 6] = [RUN_FILE, POLICY_FILE, SETTINGS_FILE, METRICS_FILE, EVENTS_FILE, REPORT_FILE];
+const VALUES_FILE: &str = "values.csv";
+const FILES: [&str; 7] =
+    [RUN_FILE, POLICY_FILE, SETTINGS_FILE, METRICS_FILE, EVENTS_FILE, REPORT_FILE, VALUES_FILE];
 
 /// What a finished export reports.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -115,18 +118,32 @@ impl RunFolder {
     /// Stores a run again and again. Unless it is `resumed`, the first time removes the policy and
     /// the report of the run that was here before.
     pub fn saver(&self, resumed: bool) -> impl Save {
-        let mut stale = if resumed { Vec::new() } else { vec![POLICY_FILE, REPORT_FILE] };
+        let mut stale = if resumed { Vec::new() } else { vec![POLICY_FILE, REPORT_FILE, VALUES_FILE] };
         move |run: &Run| {
-            stale
-                .drain(..)
-                .map(|name| self.0.join(name))
-                .filter(|path| path.exists())
-                .try_for_each(fs::remove_file)?;
+            self.remove(stale.drain(..))?;
             files::write(&self.0.join(RUN_FILE), &seal(RUN, &postcard::to_allocvec(run)?))?;
             files::write(&self.0.join(SETTINGS_FILE), run.job.settings.to_toml()?.as_bytes())?;
             files::write(&self.0.join(METRICS_FILE), &metrics::to_csv(&run.metrics)?)?;
             files::grow(&self.0.join(EVENTS_FILE), &tensorboard::to_events(&run.metrics))
         }
+    }
+
+    /// Writes the values of a plan and any policy for it, in the place of a run. Returns where that policy is.
+    pub fn publish_plan(
+        &self,
+        policy: Option<&PolicyFile>,
+        values: &[Option<f64>],
+        label: impl Fn(usize) -> String,
+    ) -> Result<Option<PathBuf>> {
+        values_file::write(&self.0.join(VALUES_FILE), values, label)?;
+        let Some(policy) = policy else { return Ok(None) };
+        policy.write(&self.0.join(POLICY_FILE))?;
+        self.remove(FILES.into_iter().filter(|name| ![POLICY_FILE, VALUES_FILE].contains(name)))?;
+        Ok(Some(self.0.join(POLICY_FILE)))
+    }
+
+    fn remove<'n>(&self, names: impl Iterator<Item = &'n str>) -> Result<()> {
+        Ok(names.map(|name| self.0.join(name)).filter(|path| path.exists()).try_for_each(fs::remove_file)?)
     }
 
     /// Reads the stored run.

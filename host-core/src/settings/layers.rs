@@ -9,8 +9,8 @@ use toml::Table;
 use super::{AgentKind, NetworkSettings, Settings};
 use crate::files;
 
-/// The table whose keys are the user's own.
-const ARGUMENTS: &str = "env_args";
+/// The tables whose keys are the user's own.
+const FREE_TABLES: [&str; 2] = ["env_args", "edges"];
 /// The settings in which presets differ.
 const SWITCHES: [&str; 7] = ["replay", "n_step", "double", "dueling", "loss", "target", "noisy"];
 /// What a resumed run may change. The rest has shaped what is already learned.
@@ -63,9 +63,10 @@ impl Settings {
                 && preset.lines().any(|own| own == line)
         };
         let text = toml::to_string(self)?;
-        let (top, network) = text.rsplit_once("\n[network]\n").context("the settings have a network")?;
+        let (top, rest) = text.rsplit_once("\n[network]\n").context("the settings have a network")?;
+        let (network, rest) = rest.split_once("\n[").context("other sections follow the network")?;
         let mark = |line| if is_presets(line) { format!("# {line}\n") } else { format!("{line}\n") };
-        Ok(format!("{top}\n[network]\n{}", network.lines().map(mark).collect::<String>()))
+        Ok(format!("{top}\n[network]\n{}\n[{rest}", network.lines().map(mark).collect::<String>()))
     }
 
     /// Refuses settings under which the run that was `stored` cannot go on.
@@ -90,7 +91,7 @@ impl Settings {
 fn leaves(settings: &Settings) -> Vec<(String, Value)> {
     let Value::Object(top) = serde_json::json!(settings) else { unreachable!("settings are a struct") };
     let expand = |(key, value): (String, Value)| match value {
-        Value::Object(section) if key != ARGUMENTS => {
+        Value::Object(section) if !FREE_TABLES.contains(&key.as_str()) => {
             section.into_iter().map(|(inner, value)| (format!("{key}.{inner}"), value)).collect()
         }
         value => vec![(key, value)],

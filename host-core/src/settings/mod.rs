@@ -1,19 +1,22 @@
 //! Everything about a run that a user can choose. `docs/settings.md` lists the defaults.
 
+mod edges;
 mod layers;
 mod network;
+mod table;
 
 use std::{fmt::Display, ops::RangeInclusive};
 
 use agent_core::{
     Fraction,
     limits::{MAX_ACTIONS, MAX_HISTORY},
-    table::{NumberType, Rule},
 };
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
+pub use edges::{Edges, StatedEdges};
 pub use network::{Dueling, LossKind, NetworkSettings, ReplayKind, TargetKind};
+pub use table::{FIRST_STEP_SIZE, StepDecay, TableSettings};
 
 use crate::{
     interface::Levels,
@@ -44,16 +47,21 @@ pub enum AgentKind {
     QLearning,
     /// A table, by SARSA.
     Sarsa,
+    /// A table, by Expected SARSA.
+    ExpectedSarsa,
+    /// Two tables, by Double Q-learning.
+    #[serde(alias = "double-q")]
+    DoubleQLearning,
+    /// A table, by SARSA with returns over several steps.
+    NStepSarsa,
+    /// A table, by prioritized sweeping over a model that it learns.
+    PrioritizedSweeping,
 }
 
 impl AgentKind {
-    /// The update rule, if this is a table.
-    pub fn rule(self) -> Option<Rule> {
-        match self {
-            Self::QLearning => Some(Rule::QLearning),
-            Self::Sarsa => Some(Rule::Sarsa),
-            _ => None,
-        }
+    /// Whether it learns a table.
+    pub fn is_table(self) -> bool {
+        TableSettings::default().learning(self, true).is_ok()
     }
 }
 
@@ -127,22 +135,10 @@ settings! {
         network: NetworkSettings = NetworkSettings::default();
         /// The tabular learners.
         table: TableSettings = TableSettings::default();
+        /// The bins that the user places.
+        edges: StatedEdges = StatedEdges::new();
         /// The policy file.
         export: ExportSettings = ExportSettings::default();
-    }
-}
-
-settings! {
-    /// The settings of the tabular learners.
-    TableSettings {
-        /// The type of the table's values.
-        number: NumberType = NumberType::default();
-        /// The probability of a random action, here and on the board.
-        epsilon: f64 = 0.1, in 0.0..=1.0;
-        /// The step size on the board. Training holds it for half of the steps and then lowers it.
-        step_size: f64 = 0.2, in 1e-6..=1.0;
-        /// The bins of each real input. By default, as many as fit the budget or 8 KiB.
-        bins: Option<usize> = None, in 1..=4096;
     }
 }
 
@@ -168,7 +164,8 @@ impl Settings {
         self.levels.iter().try_for_each(|&levels| within("levels", levels, 2..=MAX_ACTIONS as u32))?;
         let arguments: Option<Arguments> = serde_json::from_value(serde_json::json!(self.env_args)).ok();
         ensure!(arguments.is_some(), "env_args cannot hold inf or nan");
-        if self.agent.rule().is_some() {
+        if self.agent.is_table() {
+            self.table.check(self.agent)?;
             ensure!(
                 self.device != DeviceChoice::Cuda,
                 "tables learn on the CPU, with the board's own code; leave out --device cuda"
@@ -190,9 +187,9 @@ impl Settings {
 
     /// A warning about any setting that was changed and that this agent does not read.
     pub fn unused(&self) -> Option<String> {
-        let section = if self.agent.rule().is_some() { "network." } else { "table." };
-        let keys: Vec<String> =
-            self.changes().into_iter().map(|(key, _)| key).filter(|key| key.starts_with(section)).collect();
+        let sections: &[&str] = if self.agent.is_table() { &["network."] } else { &["table.", "edges"] };
+        let is_unused = |key: &String| sections.iter().any(|section| key.starts_with(section));
+        let keys: Vec<String> = self.changes().into_iter().map(|(key, _)| key).filter(is_unused).collect();
         (!keys.is_empty()).then(|| format!("warning: {} does not use {}", spell(self.agent), keys.join(", ")))
     }
 

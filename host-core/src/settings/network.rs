@@ -151,7 +151,7 @@ impl NetworkSettings {
             AgentKind::C51 => Self { loss: LossKind::C51, ..dqn },
             AgentKind::QrDqn => Self { loss: LossKind::Quantile, ..dqn },
             AgentKind::Nfqca => Self { dueling: Dueling::None, noisy: false, ..Self::default() },
-            AgentKind::Rainbow | AgentKind::QLearning | AgentKind::Sarsa => Self::default(),
+            _ => Self::default(),
         }
     }
 }

@@ -50,6 +50,9 @@ os.dup2(2, 1)
 sys.stdout = sys.stderr
 
 TERMINATED, TRUNCATED, MASKED = 1, 2, 4
+DYNAMICS = 2**32 - 1
+# The resets that stand in for a start distribution that the environment does not state.
+SAMPLED_STARTS = 1000
 # Where Gymnasium 1.x, Gymnasium 0.x and Stable-Baselines3 put an episode's last observation.
 FINAL_KEYS = ("final_obs", "final_observation", "terminal_observation")
 # Far above fieldq's own limits, which it explains. This only keeps the listing quick.
@@ -248,6 +251,45 @@ def describe(env: gym.Env[Any, Any]) -> bytes:
     return json.dumps({"interface": interface, "time_limit": time_limit}).encode()
 
 
+def dynamics(env: gym.Env[Any, Any]) -> bytes:
+    """The environment's table `P[state][action]` of (probability, next, reward, terminated)."""
+    inner, states, actions = getattr(env, "unwrapped", env), env.observation_space, env.action_space
+    discrete = isinstance(states, spaces.Discrete) and isinstance(actions, spaces.Discrete)
+    if not (discrete and hasattr(inner, "P")):
+        cure = "it takes Discrete spaces and a table P, as in FrozenLake; or use `fieldq train`"
+        raise RefusalError(f"the environment has no known model: {cure}")
+    layer = env
+    while isinstance(layer, gym.Wrapper):
+        if isinstance(layer, (gym.ObservationWrapper, gym.ActionWrapper, gym.RewardWrapper)):
+            raise RefusalError(f"P knows nothing of the wrapper {type(layer).__name__}")
+        layer = layer.env
+
+    def entries(table: Any) -> Any:
+        return table.items() if isinstance(table, dict) else enumerate(table)
+
+    def index(value: Any, space: Any) -> int:
+        if not 0 <= (position := int(value) - int(space.start)) < space.n:
+            raise RefusalError(f"P has {value}, which is outside {space}")
+        return position
+
+    records = []
+    for state, choices in entries(inner.P):
+        for action, outcomes in entries(choices):
+            place = index(state, states), index(action, actions)
+            for outcome in outcomes:
+                if len(outcome) != 4:
+                    expected = "(probability, next state, reward, terminated)"
+                    raise RefusalError(f"P[{state}][{action}] has {outcome!r}, not {expected}")
+                probability, after, reward, ends = outcome
+                records.append((*place, -1 if ends else index(after, states), probability, reward))
+    starts = getattr(inner, "initial_state_distrib", None)
+    if starts is None:
+        firsts = [index(env.reset(seed=seed)[0], states) for seed in range(SAMPLED_STARTS)]
+        starts = np.bincount(firsts)
+    records += [(state, -1, -1, weight, 0) for state, weight in enumerate(starts)]
+    return np.array(records, "<f8").tobytes()
+
+
 class Lane:
     """One copy of the environment."""
 
@@ -304,6 +346,9 @@ def serve(target: str, make: Callable[[], gym.Env[Any, Any]], lanes: dict[int, L
     send(0, describe(lanes[0].env))
     command = struct.Struct(f"<III{len(list(fields(lanes[0].env.action_space, acting=True)))}f")
     while count := int.from_bytes(REQUESTS.read(4), "little"):
+        if count == DYNAMICS:
+            send(0, dynamics(lanes[0].env))
+            continue
         replies = []
         for lane, stepping, seed, *values in command.iter_unpack(
             REQUESTS.read(command.size * count)

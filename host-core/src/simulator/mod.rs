@@ -3,13 +3,14 @@
 mod lane;
 mod native;
 mod protocol;
+mod sampled;
 mod serve;
 mod source;
 mod subprocess;
 
 use agent_core::{Action, limits::MAX_INPUTS};
 use agent_envs::DEFAULT_HORIZON;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use rand::SeedableRng;
 
 pub use lane::{History, Lane, mask};
@@ -19,9 +20,11 @@ pub use source::{Arguments, Source, builtin, parse_argument};
 use crate::{
     exploration::random_action,
     interface::{Interface, Levels},
+    model::{self, Model},
     policy::PolicyFile,
 };
 use native::Native;
+use sampled::Sampled;
 use subprocess::Subprocess;
 
 /// The horizon of a task that states no time limit but is seen to end by itself within it.
@@ -70,6 +73,34 @@ impl Setup {
     }
 }
 
+impl Source {
+    /// The dynamics of the environment, if it knows them.
+    pub fn model(&self, arguments: Arguments) -> Result<Model> {
+        self.check_arguments(&arguments)?;
+        match self {
+            Self::Builtin(name) => Model::of_task(builtin(name)?.environment()),
+            Self::Gymnasium { target, python } => {
+                let (mut bridge, description) =
+                    Subprocess::gymnasium(target, python, &Setup { arguments, ..Setup::default() })?;
+                bridge.model(description.interface)
+            }
+            Self::Program(_) => {
+                bail!("a rust: simulator tells no model; write its transitions to a CSV file")
+            }
+            Self::Transitions(path) => model::read_csv(path),
+        }
+    }
+
+    fn check_arguments(&self, arguments: &Arguments) -> Result<()> {
+        let takes_arguments = matches!(self, Self::Gymnasium { .. });
+        ensure!(
+            takes_arguments || arguments.is_empty(),
+            "only a gym: environment takes constructor arguments"
+        );
+        Ok(())
+    }
+}
+
 /// Copies of an environment, whose answers are checked.
 pub struct Simulator {
     backend: Box<dyn Backend>,
@@ -82,11 +113,7 @@ pub struct Simulator {
 impl Simulator {
     /// Starts the environment.
     pub fn open(source: &Source, mut setup: Setup) -> Result<Self> {
-        let takes_arguments = matches!(source, Source::Gymnasium { .. });
-        ensure!(
-            takes_arguments || setup.arguments.is_empty(),
-            "only a gym: environment takes constructor arguments"
-        );
+        source.check_arguments(&setup.arguments)?;
         let (backend, description): (Box<dyn Backend>, _) = match source {
             Source::Builtin(name) => {
                 let mut task = builtin(name)?;
@@ -102,6 +129,12 @@ impl Simulator {
             Source::Program(program) => {
                 let (backend, description) = Subprocess::program(program)?;
                 (Box::new(backend), description)
+            }
+            Source::Transitions(path) => {
+                let model = model::read_csv(path)?;
+                let description =
+                    protocol::Description { interface: model.interface.clone(), time_limit: None };
+                (Box::new(Sampled::new(model)), description)
             }
         };
         setup.horizon = setup.horizon.or(description.time_limit);

@@ -9,7 +9,14 @@
 //! ```
 //!
 //! The first reply comes unasked, and holds a [`Description`] as JSON. Each later one holds an
-//! outcome for each command.
+//! outcome for each command. The bridge to Gymnasium also answers a count of [`DYNAMICS`], with the
+//! environment's `P`:
+//!
+//! ```text
+//! | f64 state | f64 action | f64 next state, or -1 for an end | f64 probability | f64 reward | ...
+//! ```
+//!
+//! States and actions count from 0. A record with the action -1 gives the probability of a start.
 
 use std::io::{self, Read};
 
@@ -18,7 +25,9 @@ use bytemuck::{bytes_of, bytes_of_mut, cast_slice, cast_slice_mut};
 use serde::{Deserialize, Serialize};
 
 use super::{Command, Lane};
-use crate::interface::Interface;
+use crate::{interface::Interface, model::Transition};
+
+pub const DYNAMICS: u32 = u32::MAX;
 
 const TERMINATED: u8 = 1;
 const TRUNCATED: u8 = 2;
@@ -95,4 +104,19 @@ pub fn read_outcome(reply: &mut &[u8], lane: &mut Lane) -> io::Result<bool> {
     lane.allowed.clear();
     lane.allowed.extend(entries.iter().map(|&entry| entry != 0));
     Ok(flags & MASKED != 0)
+}
+
+/// The starts and the transitions in the reply to [`DYNAMICS`].
+pub fn read_dynamics(reply: &[u8]) -> (Vec<(u32, f64)>, Vec<Transition>) {
+    let (mut starts, mut transitions) = (Vec::new(), Vec::new());
+    for record in reply.chunks_exact(size_of::<[f64; 5]>()) {
+        let [state, action, next, probability, reward]: [f64; 5] = bytemuck::pod_read_unaligned(record);
+        let (state, next) = (state as u32, (next >= 0.0).then_some(next as u32));
+        if action < 0.0 {
+            starts.push((state, probability));
+        } else {
+            transitions.push(Transition { state, action: action as u8, next, probability, reward, line: 0 });
+        }
+    }
+    (starts, transitions)
 }

@@ -27,17 +27,21 @@ pub enum Source {
     },
     /// A program that calls [`serve`](super::serve).
     Program(PathBuf),
+    /// A CSV file of transitions.
+    Transitions(PathBuf),
 }
 
 impl Source {
-    /// Reads `cartpole`, `gym:ID`, `gym:path/to/file.py:ClassName` or `rust:path/to/program`.
+    /// Reads `cartpole`, `gym:ID`, `gym:path/to/file.py:ClassName`, `rust:path/to/program` or `model.csv`.
     /// `python` is asked for an interpreter only when one is needed.
     pub fn parse(text: &str, python: impl FnOnce() -> PathBuf) -> Result<Self> {
-        let find = |file: &str| {
-            Path::new(file).canonicalize().with_context(|| format!("cannot find the simulator {file}"))
-        };
+        let find = |file: &str| Path::new(file).canonicalize().with_context(|| format!("cannot find {file}"));
         if let Some(program) = text.strip_prefix("rust:") {
             return Ok(Self::Program(find(program)?));
+        }
+        let is_sheet = [".csv", ".tsv", ".txt"].iter().any(|ending| text.to_lowercase().ends_with(ending));
+        if let Some(file) = text.strip_prefix("csv:").or(is_sheet.then_some(text)) {
+            return Ok(Self::Transitions(find(file)?));
         }
         let Some(target) = text.strip_prefix("gym:") else {
             return Ok(Self::Builtin(builtin(text)?.environment().spec().name.into()));
@@ -59,6 +63,7 @@ impl fmt::Display for Source {
             Self::Builtin(name) => f.write_str(name),
             Self::Gymnasium { target, .. } => write!(f, "gym:{target}"),
             Self::Program(program) => write!(f, "rust:{}", program.display()),
+            Self::Transitions(file) => file.display().fmt(f),
         }
     }
 }
@@ -68,7 +73,7 @@ pub fn builtin(name: &str) -> Result<Builtin> {
     Builtin::named(name).with_context(|| {
         let names = Builtin::all().map(|mut task| task.environment().spec().name).join(", ");
         format!(
-            "unknown environment `{name}`; use one of {names}, or gym:ID, gym:path/to/file.py:ClassName or rust:path/to/program"
+            "unknown environment `{name}`; use one of {names}, or gym:ID, gym:path/to/file.py:ClassName, rust:path/to/program or transitions.csv"
         )
     })
 }

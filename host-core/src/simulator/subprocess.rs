@@ -12,9 +12,9 @@ use host_child::Child;
 
 use super::{
     Backend, Command, Lane, Setup,
-    protocol::{Description, read_outcome, write_request},
+    protocol::{DYNAMICS, Description, read_dynamics, read_outcome, write_request},
 };
-use crate::interface::Interface;
+use crate::{interface::Interface, model::Model};
 
 const BRIDGE: &str = include_str!("bridge.py");
 /// How long the environments get to close.
@@ -46,6 +46,14 @@ impl Subprocess {
         let spawned = Child::spawn(&mut process::Command::new(program))
             .with_context(|| format!("cannot start {}; name the built program", program.display()))?;
         Self::greet(spawned, "the program must call host_core::simulator::serve before it prints anything")
+    }
+
+    /// The model in the table `P` of a Gymnasium environment that has this `interface`.
+    pub fn model(&mut self, interface: Interface) -> Result<Model> {
+        self.input.write_all(&DYNAMICS.to_le_bytes()).map_err(|_| self.died())?;
+        self.receive()?;
+        let (starts, transitions) = read_dynamics(&self.message);
+        Model::new(interface, Vec::new(), starts, transitions).context("cannot use the environment's P")
     }
 
     fn greet(

@@ -1,15 +1,19 @@
-//! Chooses the bins of real inputs from what random play sees.
+//! Chooses the bins of real inputs, from the user's edges and from what some play sees.
 
-use agent_core::{format::Kind, table::Axis};
-use anyhow::Result;
+use agent_core::{
+    format::Kind,
+    limits::MAX_TABLE_VALUES,
+    table::{Axis, Bins, Table},
+};
+use anyhow::{Result, ensure};
 
 use crate::{
     exploration::{HeldRandom, MAX_HOLD},
-    interface::{Interface, width},
+    interface::Interface,
     seeds::Seeds,
-    settings::Settings,
+    settings::{Edges, Settings},
     simulator::{Command, Simulator},
-    statistics::quantile,
+    statistics::{Rounded, quantile},
 };
 
 const SURVEY_STEPS: usize = 10_000;
@@ -23,19 +27,22 @@ const OUTLIER_SHARE: f64 = 0.002;
 /// What some random play has seen.
 pub struct Survey {
     pub observations: Vec<Vec<f32>>,
-    pub largest_reward: f64,
+    /// The largest magnitude of a reward, or of a discounted sum of them.
+    pub largest_value: f64,
 }
 
 impl Survey {
-    pub fn take(simulator: &mut Simulator, seeds: &mut Seeds) -> Result<Self> {
+    pub fn take(simulator: &mut Simulator, gamma: f64, seeds: &mut Seeds) -> Result<Self> {
         let (mut random, mut explorer) = (seeds.generator(), HeldRandom::new(MAX_HOLD));
-        let mut survey = Self { observations: Vec::new(), largest_reward: 0.0 };
+        let (mut survey, mut sum) = (Self { observations: Vec::new(), largest_value: 0.0 }, 0.0);
         let mut command = Command::Reset(seeds.draw());
         for _ in 0..SURVEY_STEPS {
             simulator.run(&[(0, command)])?;
             let lane = simulator.lane(0);
             survey.observations.push(lane.observation.clone());
-            survey.largest_reward = survey.largest_reward.max(lane.reward.abs());
+            // Discounting the past in the place of the future gives sums of the same size.
+            sum = if lane.steps == 0 { 0.0 } else { lane.reward + gamma * sum };
+            survey.largest_value = survey.largest_value.max(lane.reward.abs()).max(sum.abs());
             command = match explorer.next(1.0, lane.mask(), simulator.interface(), &mut random) {
                 Some(action) if !lane.ended() => Command::Step(action),
                 _ => Command::Reset(seeds.draw()),
@@ -43,59 +50,154 @@ impl Survey {
         }
         Ok(survey)
     }
+}
 
-    /// The axes and edges of equally wide bins over the surveyed range. Declared bounds
-    /// are not used: they are often infinite, or far wider than the values.
-    pub fn bins(&self, interface: &Interface, settings: &Settings) -> (Vec<Axis>, Vec<f32>) {
-        let bins = settings.table.bins.unwrap_or_else(|| default_bins(interface, settings));
-        let mut all_edges = Vec::new();
-        let axis = |(input, kind)| match kind {
-            Kind::Choice { start, count } => Axis { start, choices: count, edges: 0 },
-            Kind::Real => {
-                let edges = self.edges(input, bins);
-                all_edges.extend(&edges);
-                Axis { start: 0, choices: 0, edges: edges.len() as u32 }
-            }
+/// The owned form of [`Bins`], with their names.
+#[derive(Clone, Debug, Default)]
+pub struct Binning {
+    axes: Vec<Axis>,
+    edges: Vec<f32>,
+    tilings: usize,
+    /// Each input that has names for its bins, with each of them.
+    pub names: Vec<(u8, String)>,
+}
+
+impl Binning {
+    /// The edges that the settings give, and else equally wide bins over the range of
+    /// `observations`. Declared bounds are often infinite, or far wider than the values.
+    /// Each state takes `state_bytes`.
+    pub fn fit(
+        observations: &[Vec<f32>],
+        interface: &Interface,
+        settings: &Settings,
+        state_bytes: usize,
+    ) -> Result<Self> {
+        let (stated, tilings) = (Edges::by_input(&settings.edges, interface)?, settings.table.tilings);
+        let is_real = interface.inputs.iter().any(|input| input.kind == Kind::Real);
+        ensure!(is_real || tilings == 1, "tile coding is for real inputs, and these are all discrete");
+        let sorted = |input: usize| {
+            let mut values: Vec<f32> = observations.iter().map(|observation| observation[input]).collect();
+            values.sort_by(f32::total_cmp);
+            values
         };
-        (interface.inputs.iter().map(|input| input.kind).enumerate().map(axis).collect(), all_edges)
+        let seen: Vec<Vec<f32>> = (0..interface.inputs.len()).map(sorted).collect();
+        let with = |bins: usize| {
+            let mut binning = Self { tilings, ..Self::default() };
+            for (input, (field, stated)) in interface.inputs.iter().zip(&stated).enumerate() {
+                let edges = match (field.kind, stated) {
+                    (Kind::Choice { .. }, _) => Vec::new(),
+                    (Kind::Real, Some(stated)) => stated.edges.clone(),
+                    (Kind::Real, None) => even_edges(&seen[input], bins, tilings),
+                };
+                binning.push(field.kind, &edges);
+                binning.names.extend(
+                    stated.iter().flat_map(|stated| &stated.names).map(|name| (input as u8, name.clone())),
+                );
+            }
+            binning
+        };
+        let fits = |binning: &Self| match settings.export.budget {
+            Some(budget) => {
+                binning.rows() * state_bytes as f64 + binning.overhead(interface) as f64 <= budget as f64
+            }
+            None => binning.rows() * state_bytes as f64 <= DEFAULT_TABLE_BYTES as f64,
+        };
+        let binning = match settings.table.bins {
+            Some(bins) => with(bins),
+            None => (3..=MAX_DEFAULT_BINS).rev().map(with).find(fits).unwrap_or_else(|| with(2)),
+        };
+        ensure!(
+            binning.rows() * interface.actions().max(1) as f64 <= (MAX_TABLE_VALUES / 2) as f64,
+            "the table would have over {} values; use fewer --bins, or --agent rainbow",
+            MAX_TABLE_VALUES / 2
+        );
+        Ok(binning)
     }
 
-    fn edges(&self, input: usize, bins: usize) -> Vec<f32> {
-        let mut values: Vec<f32> = self.observations.iter().map(|observation| observation[input]).collect();
-        values.sort_by(f32::total_cmp);
-        let mut distinct = values.clone();
-        distinct.dedup();
-        // An input with only a few values, such as a counter in a `Box`, gets a bin for each.
-        if distinct.len() <= bins {
-            return distinct.split_off(1);
-        }
-        let low = quantile(&values, OUTLIER_SHARE).min(distinct[distinct.len() - 2]);
-        let high = quantile(&values, 1.0 - OUTLIER_SHARE).max(distinct[1]);
-        let edge = |share: f64| (f64::from(low) * (1.0 - share) + f64::from(high) * share) as f32;
-        let mut edges: Vec<f32> = (1..bins).map(|bin| edge(bin as f64 / bins as f64)).collect();
-        edges.dedup();
-        edges
+    /// Those of a stored table.
+    pub fn of(table: &Table<'_>) -> Self {
+        let names = table.spec().bin_names.iter().map(|(input, name)| (input, name.into())).collect();
+        let mut binning = Self { tilings: table.bins().tilings(), names, ..Self::default() };
+        table.bins().axes().iter().for_each(|(axis, edges)| binning.push(axis.kind(), edges));
+        binning
+    }
+
+    /// Tells a state of bins with one tiling, as in `volts low, load 0.5 to 1`.
+    pub fn labeller<'a>(&'a self, interface: &'a Interface) -> Result<impl Fn(usize) -> String + 'a> {
+        let names_of = |input| {
+            self.names.iter().filter(|(own, _)| usize::from(*own) == input).map(|(_, name)| name).collect()
+        };
+        let inputs: Vec<(_, Vec<&String>)> =
+            self.bins()?.axes().iter().zip((0..self.axes.len()).map(names_of)).collect();
+        Ok(move |mut state: usize| {
+            let mut parts = Vec::new();
+            for (((axis, edges), names), field) in inputs.iter().zip(&interface.inputs).rev() {
+                let (bin, edge) = (state % axis.bins(), |edge: &f32| Rounded((*edge).into()));
+                state /= axis.bins();
+                let place = match (
+                    names.get(bin),
+                    bin.checked_sub(1).and_then(|below| edges.get(below)),
+                    edges.get(bin),
+                ) {
+                    (Some(name), ..) => name.to_string(),
+                    _ if axis.choices > 0 => (axis.start + bin as i32).to_string(),
+                    (_, Some(low), Some(high)) => format!("{} to {}", edge(low), edge(high)),
+                    (_, Some(low), None) => format!("from {}", edge(low)),
+                    (_, None, Some(high)) => format!("below {}", edge(high)),
+                    (_, None, None) => continue,
+                };
+                let name = if field.name.is_empty() { &field.path } else { &field.name };
+                parts.insert(0, if inputs.len() == 1 { place } else { format!("{name} {place}") });
+            }
+            parts.join(", ")
+        })
+    }
+
+    /// The bins, as the device takes them.
+    pub fn bins(&self) -> Result<Bins<'_>> {
+        Ok(Bins::tiled(&self.axes, &self.edges, self.tilings)?)
+    }
+
+    fn push(&mut self, kind: Kind, edges: &[f32]) {
+        self.edges.extend(edges);
+        self.axes.push(Axis::new(kind, edges.len() as u32));
+    }
+
+    fn rows(&self) -> f64 {
+        self.axes.iter().map(|axis| axis.tiles(self.tilings) as f64).product::<f64>() * self.tilings as f64
+    }
+
+    /// The bytes of a file besides its values, generously.
+    fn overhead(&self, interface: &Interface) -> usize {
+        let inputs =
+            interface.inputs.iter().map(|input| 32 + input.path.len() + input.name.len() + input.unit.len());
+        let names =
+            self.names.iter().map(|(_, name)| name).chain(&interface.action_names).map(|name| 2 + name.len());
+        112 + inputs.chain(names).sum::<usize>() + 4 * self.edges.len()
     }
 }
 
-/// The most bins for each real input that keep the file within its budget, and at least two.
-fn default_bins(interface: &Interface, settings: &Settings) -> usize {
-    let reals = interface.inputs.iter().filter(|input| input.kind == Kind::Real).count();
-    let choices: f64 = interface.inputs.iter().map(|input| width(input.kind) as f64).product();
-    let row_bytes = choices * (interface.actions() * settings.table.number.bytes()) as f64;
-    // The header, names, axes and known answers, generously.
-    let names: usize = interface
-        .inputs
-        .iter()
-        .map(|input| 32 + input.path.len() + input.name.len() + input.unit.len())
-        .sum();
-    let overhead = 80 + names + interface.action_names.concat().len();
-    let fits = |bins: usize| {
-        let table_bytes = row_bytes * (bins as f64).powi(reals as i32);
-        match settings.export.budget {
-            Some(budget) => table_bytes + (overhead + 4 * bins * reals) as f64 <= budget as f64,
-            None => table_bytes <= DEFAULT_TABLE_BYTES as f64,
-        }
-    };
-    (2..=MAX_DEFAULT_BINS).rev().find(|&bins| fits(bins)).unwrap_or(2)
+/// The edges that give each tiling `bins` tiles over the sorted `values`.
+fn even_edges(values: &[f32], bins: usize, tilings: usize) -> Vec<f32> {
+    // A tiling that is moved has part of a tile at each end.
+    let edges = (bins - 1) * tilings;
+    let mut distinct = values.to_vec();
+    distinct.dedup();
+    // An input with only a few values, such as a counter in a `Box`, gets a bin for each in every tiling.
+    if distinct.len() <= bins {
+        let between = |pair: &[f32]| {
+            let (low, high) = (f64::from(pair[0]), f64::from(pair[1]));
+            (1..=tilings)
+                .map(move |edge| (high - (high - low) * (tilings - edge) as f64 / tilings as f64) as f32)
+        };
+        let mut edges: Vec<f32> = distinct.windows(2).flat_map(between).collect();
+        edges.dedup();
+        return edges;
+    }
+    let low = quantile(values, OUTLIER_SHARE).min(distinct[distinct.len() - 2]);
+    let high = quantile(values, 1.0 - OUTLIER_SHARE).max(distinct[1]);
+    let edge = |share: f64| (f64::from(low) * (1.0 - share) + f64::from(high) * share) as f32;
+    let mut edges: Vec<f32> = (1..=edges).map(|place| edge(place as f64 / (edges + 1) as f64)).collect();
+    edges.dedup();
+    edges
 }

@@ -2,28 +2,46 @@
 
 mod binning;
 mod scale;
+mod schedule;
 mod session;
 
 use std::time::Instant;
 
 use agent_core::{
     Model,
-    limits::MAX_TABLE_VALUES,
-    table::{Bins, Learner, Learning, Number, NumberType, Q8_8, Q16_16, Rule, TableSpec},
+    limits::{MAX_SWEEP_ACTIONS, MAX_SWEEP_STATES},
+    table::{Learner, Learning, Number, Shape, Turn},
 };
 use anyhow::{Context, Result, bail, ensure};
 
+pub use binning::Binning;
 use binning::Survey;
+pub use scale::{ValueScale, exponent_for};
+use schedule::Schedules;
 use session::{Session, State};
 
 use crate::{
+    play::LANES,
     policy::{Label, PolicyFile, TableContents},
     progress::Progress,
     run::{Clock, Job, Learned, Run, RunFolder, Save, Summary},
     seeds::{Purpose, Seeds},
-    settings::{Settings, fraction},
+    settings::Settings,
     simulator::Simulator,
 };
+
+/// Calls a function that is generic over a [`Number`], for the type that a `NumberType` names.
+macro_rules! with_number {
+    ($number:expr, $function:ident $arguments:tt) => {{
+        use agent_core::table::{NumberType, Q8_8, Q16_16};
+        match $number {
+            NumberType::Q16_16 => $function::<Q16_16> $arguments,
+            NumberType::Q8_8 => $function::<Q8_8> $arguments,
+            NumberType::F32 => $function::<f32> $arguments,
+        }
+    }};
+}
+pub(crate) use with_number;
 
 /// Learns the job's table, or carries on with a `stored` run, and writes its policy.
 pub fn train_and_export(
@@ -60,11 +78,7 @@ pub fn train(
     save: &mut dyn Save,
     progress: &mut dyn Progress,
 ) -> Result<Run> {
-    match job.settings.table.number {
-        NumberType::Q16_16 => train_as::<Q16_16>(job, simulator, stored, save, progress),
-        NumberType::Q8_8 => train_as::<Q8_8>(job, simulator, stored, save, progress),
-        NumberType::F32 => train_as::<f32>(job, simulator, stored, save, progress),
-    }
+    with_number!(job.settings.table.number, train_as(job, simulator, stored, save, progress))
 }
 
 fn train_as<N: Number>(
@@ -78,26 +92,34 @@ fn train_as<N: Number>(
     let mut clock = Clock::start(settings, stored);
     let (file, state) = match stored {
         Some(run) => {
-            let mut state: State = postcard::from_bytes(&run.state).context("the run cannot be resumed")?;
+            let (mut state, visits): (State, _) =
+                postcard::from_bytes(&run.state).context("the run cannot be resumed")?;
+            state.visits = visits;
             state.metrics.clone_from(&run.metrics);
             (policy_of(run)?, state)
         }
-        None => start::<N>(simulator, settings, settings.agent.rule().context("the agent is no table")?)?,
+        None => start::<N>(simulator, settings)?,
     };
     check_budget(&file, settings)?;
     let (policy, examples) = (file.policy(), file.examples());
     let Model::Table(table) = policy.model() else { bail!("the run's policy is no table") };
-    let mut values: Vec<N> = bytemuck::pod_collect_to_vec(table.values());
-    let learner = Learner::new(&mut values, interface.actions(), settings.discount(), table.spec().learning)?;
+    let (own, tilings) = (table.spec().learning, table.shape().tilings);
+    let schedule = Schedules::new(settings, own, &interface, state.offered.len());
+    let (learning, shape) =
+        (Learning { rule: schedule.rule, step_size: schedule.at(0).0, ..own }, table.shape());
+    let (mut values, mut work) =
+        (bytemuck::pod_collect_to_vec(table.values()), vec![0; learning.work_words(shape)]);
+    let learner = Learner::<N>::new(&mut values, &mut work, shape, settings.discount(), learning)?;
+    let mut memory = vec![vec![0; Turn::words(own.n_step, tilings)]; LANES];
+    let turns = memory.iter_mut().map(|words| Turn::new(words, tilings)).collect();
 
     let mut save_session = |session: &Session<'_, N>, train_seconds| {
         let (learner, state, values) = (&session.learner, &session.state, session.values());
-        let learning =
-            Learning { value_exponent: learner.learning().value_exponent, ..table.spec().learning };
+        let learning = settings.table.learning(settings.agent, state.steps == 0)?;
         let contents = TableContents {
-            spec: TableSpec { learning, ..table.spec() },
-            bins: table.bins(),
+            learning: Learning { value_exponent: learner.learning().value_exponent, ..learning },
             values: bytemuck::cast_slice(&values),
+            ..TableContents::of(table).with(learner.learned())
         };
         let label =
             Label { interface: &interface, discount: settings.discount(), sequence: 0, examples: &examples };
@@ -109,16 +131,17 @@ fn train_as<N: Number>(
             metrics: state.metrics.clone(),
             learned: Learned::Table {
                 policy: contents.to_file(label)?.bytes().to_vec(),
-                exploring_return: state.late.known_mean(),
+                exploring_return: state.exploring_return(),
             },
-            state: postcard::to_allocvec(state)?,
+            state: postcard::to_allocvec(&(state, learner.visits()))?,
         };
         save(&run).map(|()| run)
     };
-    let mut session = Session::new(learner, state, table.bins());
+    let mut session = Session::new(learner, turns, state, table.bins());
     session.learn(
         simulator,
         settings,
+        &schedule,
         &mut clock,
         |session, seconds| save_session(session, seconds).map(drop),
         progress,
@@ -127,34 +150,35 @@ fn train_as<N: Number>(
 }
 
 /// An empty table whose bins and scale fit some random play.
-fn start<N: Number>(
-    simulator: &mut Simulator,
-    settings: &Settings,
-    rule: Rule,
-) -> Result<(PolicyFile, State)> {
+fn start<N: Number>(simulator: &mut Simulator, settings: &Settings) -> Result<(PolicyFile, State)> {
     let mut seeds = Seeds::new(settings.seed, Purpose::Training);
-    let survey = Survey::take(simulator, &mut seeds)?;
-    let interface = simulator.interface();
-    let (axes, edges) = survey.bins(interface, settings);
-    let count = axes.iter().fold(interface.actions(), |count, axis| count.saturating_mul(axis.bins()));
-    ensure!(
-        count <= MAX_TABLE_VALUES,
-        "the table would have over {MAX_TABLE_VALUES} values; use fewer --bins, or --agent rainbow"
-    );
+    let survey = Survey::take(simulator, settings.gamma, &mut seeds)?;
+    let (interface, initial) = (simulator.interface(), settings.table.initial_value);
+    let value_exponent = exponent_for::<N>(survey.largest_value.max(initial.abs()))?;
+    let learning = Learning { value_exponent, ..settings.table.learning(settings.agent, true)? };
+    let value_bytes = size_of::<N>() + if learning.has_visits() { size_of::<u32>() } else { 0 };
+    let state_bytes = interface.actions() * learning.copies() * value_bytes;
+    let binning = Binning::fit(&survey.observations, interface, settings, state_bytes)?;
+    let shape = binning.bins()?.shape(interface.actions());
+    check_suits(&learning, shape)?;
 
-    let (step_size, epsilon) = (fraction(settings.table.step_size), fraction(settings.table.epsilon));
-    let (mut values, mut state) = (vec![N::zeroed(); count], State::new(settings, count, seeds));
-    let learning = Learning { rule, step_size, epsilon, value_exponent: 0 };
-    let mut learner = Learner::new(&mut values, interface.actions(), settings.discount(), learning)?;
-    state.scale.make_room(&mut learner, survey.largest_reward)?;
-    let spec = TableSpec { number: settings.table.number, learning: learner.learning() };
+    let count = shape.rows * shape.actions;
+    let values = vec![N::from_f64(initial * f64::from(value_exponent).exp2()); count * learning.copies()];
+    let contents = TableContents::new(&binning, learning, &values)?;
     let label =
         Label { interface, discount: settings.discount(), sequence: 0, examples: &survey.observations };
-    Ok((
-        TableContents { spec, bins: Bins::new(&axes, &edges)?, values: bytemuck::cast_slice(&values) }
-            .to_file(label)?,
-        state,
-    ))
+    Ok((contents.to_file(label)?, State::new(settings, count, seeds)))
+}
+
+/// Refuses a table that is too large for its rule. The settings' own check has seen to the rest.
+pub(crate) fn check_suits(learning: &Learning, shape: Shape) -> Result<()> {
+    ensure!(
+        learning.suits(shape),
+        "the table has {} states and {} actions; prioritized sweeping takes up to {MAX_SWEEP_STATES} and {MAX_SWEEP_ACTIONS}",
+        shape.rows,
+        shape.actions
+    );
+    Ok(())
 }
 
 fn check_budget(policy: &PolicyFile, settings: &Settings) -> Result<()> {
@@ -164,4 +188,14 @@ fn check_budget(policy: &PolicyFile, settings: &Settings) -> Result<()> {
         "the table needs {bytes} bytes and the budget is {budget}; raise it, or train with --number q8.8 or fewer --bins"
     );
     Ok(())
+}
+
+/// Puts the actions that are not `offered` just below the others, so that firmware that passes no
+/// mask avoids them too.
+pub(crate) fn demote<N: Number>(row: &mut [N], offered: impl Fn(usize) -> bool) {
+    let known = (0..row.len()).filter(|&action| offered(action)).map(|action| row[action].to_f64());
+    if let Some(lowest) = known.reduce(f64::min) {
+        let below = N::from_f64(lowest - (lowest.abs() / 256.0).max(1.0 / 256.0));
+        (0..row.len()).filter(|&action| !offered(action)).for_each(|action| row[action] = below);
+    }
 }

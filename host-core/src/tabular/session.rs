@@ -2,18 +2,22 @@
 
 use std::{mem, ops::Range};
 
-use agent_core::table::{Bins, Learner, Learning, Number, Turn};
+use agent_core::table::{Bins, Exploration, Learner, Number, NumberType, Tiles, Turn};
 use anyhow::Result;
 use rand::Rng;
 use serde::{Deserialize, Serialize};
 
-use super::scale::ValueScale;
+use super::{
+    demote,
+    scale::{ValueScale, peak},
+    schedule::Schedules,
+};
 use crate::{
     play::{LANES, one_by_one, play, returns},
     progress::Progress,
     run::{Clock, Measurement},
     seeds::{Purpose, Seeds},
-    settings::{Settings, fraction},
+    settings::Settings,
     simulator::{Command, Simulator},
     statistics::{Moments, Rounded},
 };
@@ -25,16 +29,15 @@ const LEARNING_LANES: Range<usize> = LANES..2 * LANES;
 const ROUNDS: u64 = 100;
 /// Greedy play for the metrics alone takes about one step for this many of learning.
 const STEPS_PER_TRIAL_STEP: u64 = 10;
-
-/// The share of the step size that is left at the end, which takes the noise out of the values.
-const FINAL_STEP_SHARE: f64 = 0.01;
+/// After this many steps for each value, a table shows how large its values will be.
+const SETTLING_STEPS: u64 = 50;
+/// Values that move by less than this share of the largest, in a round, have settled. In Q8.8,
+/// rounding alone moves them by more than in the others.
+const SETTLED_CHANGE: [f64; 2] = [1e-5, 2e-4];
 
 /// One lane's episode in progress.
-#[derive(Clone, Copy, Default)]
-struct Episode {
-    turn: Turn,
-    state: usize,
-    action: usize,
+struct Episode<'a> {
+    turn: Turn<'a>,
     total: f64,
 }
 
@@ -42,16 +45,20 @@ struct Episode {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct State {
     pub steps: u64,
-    pub scale: ValueScale,
     /// The run stores these itself.
     #[serde(skip)]
     pub metrics: Vec<Measurement>,
-    /// The returns of the episodes that ended in the last half of the plan.
-    pub late: Moments,
+    /// What the learner starts with. It may count them when its policy does not, so the run stores them too.
+    #[serde(skip)]
+    pub visits: Vec<u32>,
+    /// For each value, whether its action was ever allowed in its state.
+    pub offered: Vec<bool>,
+    /// The steps at the end of each round, and the returns of the episodes that ended in it.
+    rounds: Vec<(u64, Moments)>,
+    /// Whether the last round has left the values as they were.
+    is_settled: bool,
     seeds: Seeds,
     selection: Seeds,
-    /// For each value, whether its action was ever allowed in its state.
-    offered: Vec<bool>,
     /// The target that greedy play has met.
     met: Option<f64>,
 }
@@ -60,14 +67,25 @@ impl State {
     pub fn new(settings: &Settings, values: usize, seeds: Seeds) -> Self {
         Self {
             steps: 0,
-            scale: ValueScale::new(settings.table.number),
             metrics: Vec::new(),
-            late: Moments::default(),
+            visits: Vec::new(),
+            rounds: Vec::new(),
+            is_settled: false,
             seeds,
             selection: Seeds::new(settings.seed, Purpose::Selection),
             offered: vec![false; values],
             met: None,
         }
+    }
+
+    /// The mean return of the episodes that ended in the last half of the steps.
+    pub fn exploring_return(&self) -> Option<f64> {
+        let late =
+            || self.rounds.iter().filter(|(steps, _)| 2 * steps > self.steps).map(|(_, returns)| returns);
+        let count: usize = late().map(Moments::count).sum();
+        (count > 0).then(|| {
+            late().map(|returns| returns.mean() * returns.count() as f64).sum::<f64>() / count as f64
+        })
     }
 }
 
@@ -75,13 +93,21 @@ pub struct Session<'a, N: Number> {
     pub learner: Learner<'a, N>,
     pub state: State,
     bins: Bins<'a>,
-    episodes: [Episode; LANES],
+    scale: ValueScale,
+    episodes: Vec<Episode<'a>>,
 }
 
 impl<'a, N: Number> Session<'a, N> {
-    pub fn new(mut learner: Learner<'a, N>, mut state: State, bins: Bins<'a>) -> Self {
+    pub fn new(mut learner: Learner<'a, N>, turns: Vec<Turn<'a>>, mut state: State, bins: Bins<'a>) -> Self {
         learner.seed(state.seeds.generator().next_u64());
-        Self { learner, state, bins, episodes: Default::default() }
+        learner.set_steps(state.steps.try_into().unwrap_or(u32::MAX));
+        learner
+            .visits_mut()
+            .iter_mut()
+            .zip(mem::take(&mut state.visits))
+            .for_each(|(visits, stored)| *visits = stored);
+        let episodes = turns.into_iter().map(|turn| Episode { turn, total: 0.0 }).collect();
+        Self { learner, state, bins, scale: ValueScale::default(), episodes }
     }
 
     /// Learns for the planned steps, or until the target is met. `save` gets the session and its
@@ -90,12 +116,12 @@ impl<'a, N: Number> Session<'a, N> {
         &mut self,
         simulator: &mut Simulator,
         settings: &Settings,
+        schedules: &Schedules,
         clock: &mut Clock,
         mut save: impl FnMut(&Self, f64) -> Result<()>,
         progress: &mut dyn Progress,
     ) -> Result<()> {
-        let planned =
-            settings.steps.unwrap_or((500 * self.state.offered.len() as u64).clamp(200_000, 2_000_000));
+        let (values, planned) = (self.state.offered.len(), schedules.planned);
         simulator.run(
             &LEARNING_LANES.map(|lane| (lane, Command::Reset(self.state.seeds.draw()))).collect::<Vec<_>>(),
         )?;
@@ -103,27 +129,37 @@ impl<'a, N: Number> Session<'a, N> {
         for round in 1..=ROUNDS {
             let end = planned * round / ROUNDS;
             let is_met = settings.target_return.is_some_and(|target| self.state.met >= Some(target));
-            if self.state.steps >= end || is_met {
+            if self.state.steps >= end
+                || is_met
+                || (self.state.is_settled && self.state.steps >= schedules.least)
+            {
                 continue;
             }
-            let lateness = (2.0 * round as f64 / ROUNDS as f64 - 1.0).max(0.0);
-            let step_size = settings.table.step_size * FINAL_STEP_SHARE.powf(lateness);
-            self.learner
-                .set_learning(Learning { step_size: fraction(step_size), ..self.learner.learning() })?;
+            let ((step_size, exploration), before, mut returns) =
+                (schedules.at(end), self.real_values(), Moments::default());
+            self.learner.set_schedules(step_size, exploration)?;
             while self.state.steps < end {
-                let mut late = self.state.late;
                 self.step(simulator, (planned - self.state.steps).min(LANES as u64) as usize, |total| {
                     recent.add(total);
-                    if lateness > 0.0 {
-                        late.add(total);
-                    }
+                    returns.add(total);
                 })?;
-                self.state.late = late;
                 clock.tick(|seconds| save(self, seconds))?;
             }
+            let change = self
+                .real_values()
+                .iter()
+                .zip(before)
+                .fold(0.0, |most, (now, then)| (now - then).abs().max(most));
+            self.state.is_settled =
+                change < SETTLED_CHANGE[usize::from(N::TYPE == NumberType::Q8_8)] * peak(&self.learner);
+            self.state.rounds.push((self.state.steps, returns));
+            self.scale.fit(&mut self.learner, self.state.steps >= SETTLING_STEPS * values as u64)?;
             let detail = recent.known_mean().map(|mean| format!("exploring return {}", Rounded(mean)));
             progress.advance("training", self.state.steps, planned, detail.unwrap_or_default());
-            if self.state.steps < next_trial.min(planned) && settings.target_return.is_none() {
+            if self.state.steps
+                < next_trial.min(if self.state.is_settled { schedules.least } else { planned })
+                && settings.target_return.is_none()
+            {
                 continue;
             }
             let (greedy, played) = self.play_greedily(simulator, LANES)?;
@@ -132,8 +168,13 @@ impl<'a, N: Number> Session<'a, N> {
                 greedy_return: greedy.mean(),
                 greedy_error: greedy.standard_error(),
                 exploring_return: mem::take(&mut recent).known_mean(),
-                epsilon: settings.table.epsilon,
-                learning_rate: step_size,
+                epsilon: match exploration {
+                    Exploration::EpsilonGreedy(epsilon) => epsilon.at(self.learner.steps()).to_f64(),
+                    Exploration::Softmax(_) => 0.0,
+                },
+                learning_rate: step_size
+                    .at(self.learner.steps(), (self.state.steps / values as u64) as u32)
+                    .to_f64(),
                 ..Measurement::now(self.state.steps, clock.seconds())
             });
             if let Some(target) = settings.target_return
@@ -148,19 +189,18 @@ impl<'a, N: Number> Session<'a, N> {
 
     /// Takes one step in the first `lanes` and learns from each. `ended` gets each episode's return.
     fn step(&mut self, simulator: &mut Simulator, lanes: usize, mut ended: impl FnMut(f64)) -> Result<()> {
-        let (actions, mut commands) = (self.learner.actions(), Vec::with_capacity(lanes));
+        let (actions, mut tiles, mut commands) =
+            (self.learner.shape().actions, Tiles::new(), Vec::with_capacity(lanes));
         for (index, episode) in LEARNING_LANES.zip(&mut self.episodes[..lanes]) {
             let lane = simulator.lane(index);
-            episode.state = self.bins.state(&lane.observation)?;
-            for (action, offered) in
-                self.state.offered[episode.state * actions..][..actions].iter_mut().enumerate()
-            {
-                *offered |= lane.mask().allows(action);
+            let rows = self.bins.rows(&lane.observation, &mut tiles)?;
+            for &row in rows {
+                let offered = self.state.offered[row as usize * actions..][..actions].iter_mut();
+                offered.enumerate().for_each(|(action, offered)| *offered |= lane.mask().allows(action));
             }
-            self.learner.switch(episode.turn);
-            episode.action = self.learner.explore(episode.state, lane.mask())?;
-            episode.turn = self.learner.switch(Turn::default());
-            commands.push((index, Command::Step(episode.action.into())));
+            self.learner.switch(&mut episode.turn);
+            commands.push((index, Command::Step(self.learner.explore(rows, lane.mask())?.into())));
+            self.learner.switch(&mut episode.turn);
         }
         simulator.run(&commands)?;
         self.state.steps += lanes as u64;
@@ -168,11 +208,11 @@ impl<'a, N: Number> Session<'a, N> {
         commands.clear();
         for (index, episode) in LEARNING_LANES.zip(&mut self.episodes[..lanes]) {
             let lane = simulator.lane(index);
-            self.state.scale.make_room(&mut self.learner, lane.reward)?;
-            self.learner.switch(episode.turn);
-            self.learner.learn(lane.reward as f32, lane.next().binned(&self.bins)?)?;
-            episode.turn = self.learner.switch(Turn::default());
-            self.state.scale.saw(self.learner.row(episode.state)?[episode.action]);
+            let next = lane.next().try_map(|observation| self.bins.rows(observation, &mut tiles))?;
+            self.scale.admit(&mut self.learner, lane.reward)?;
+            self.learner.switch(&mut episode.turn);
+            self.learner.learn(lane.reward as f32, next)?;
+            self.learner.switch(&mut episode.turn);
             episode.total += lane.reward;
             if lane.ended() {
                 ended(mem::take(&mut episode.total));
@@ -182,31 +222,27 @@ impl<'a, N: Number> Session<'a, N> {
         simulator.run(&commands)
     }
 
+    /// The values in units of reward.
+    fn real_values(&self) -> Vec<f64> {
+        let unit = f64::from(-self.learner.learning().value_exponent).exp2();
+        self.learner.values().iter().map(|value| value.to_f64() * unit).collect()
+    }
+
     /// The returns of some fresh episodes, and their steps.
     fn play_greedily(&mut self, simulator: &mut Simulator, episodes: usize) -> Result<(Moments, u64)> {
         let actor = one_by_one(|lane| {
-            Ok(lane.mask().best(self.learner.row(self.bins.state(&lane.observation)?)?)?.0.into())
+            Ok(self.learner.act(self.bins.rows(&lane.observation, &mut Tiles::new())?, lane.mask())?.into())
         });
         let played = play(simulator, &self.state.selection.take(episodes), actor)?;
         Ok((returns(&played), played.iter().map(|episode| u64::from(episode.steps)).sum()))
     }
 
-    /// The values for a policy file.
-    ///
-    /// An action that was always masked still has its starting value, which may beat the learned
-    /// ones. This puts it just below them, so that firmware that passes no mask avoids it too.
+    /// The values for a policy file. An action that was always masked still has its starting
+    /// value, which may beat the learned ones.
     pub fn values(&self) -> Vec<N> {
-        let (mut values, actions) = (self.learner.values().to_vec(), self.learner.actions());
-        for (row, offered) in values.chunks_mut(actions).zip(self.state.offered.chunks(actions)) {
-            let learned =
-                row.iter().zip(offered).filter(|&(_, &offered)| offered).map(|(value, _)| value.to_f64());
-            if let Some(lowest) = learned.reduce(f64::min) {
-                let below = N::from_f64(lowest - (lowest.abs() / 256.0).max(1.0 / 256.0));
-                row.iter_mut()
-                    .zip(offered)
-                    .filter(|&(_, &offered)| !offered)
-                    .for_each(|(value, _)| *value = below);
-            }
+        let (mut values, actions) = (self.learner.values().to_vec(), self.learner.shape().actions);
+        for (row, offered) in values.chunks_mut(actions).zip(self.state.offered.chunks(actions).cycle()) {
+            demote(row, |action| offered[action]);
         }
         values
     }

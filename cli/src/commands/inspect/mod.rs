@@ -7,16 +7,17 @@ use agent_core::{
 use anyhow::Result;
 use clap::Args;
 use host_core::{
+    adapt::Description,
     interface::{Field, describe},
     observations::JsonLines,
     policy::PolicyFile,
-    settings::spell,
     statistics::Rounded,
 };
 use serde::Serialize;
 
-/// The most states whose values are shown as text. JSON has them all.
-const SHOWN_STATES: usize = 64;
+mod table;
+
+use table::ShownTable;
 
 #[derive(Args)]
 pub struct Inspect {
@@ -50,20 +51,8 @@ struct Action {
 #[derive(Serialize)]
 #[serde(tag = "model", rename_all = "kebab-case")]
 enum Shown {
-    Network {
-        columns: usize,
-        hidden: Vec<u16>,
-        weights: usize,
-    },
-    Table {
-        rule: String,
-        number: String,
-        step_size: f64,
-        epsilon: f64,
-        value_exponent: i8,
-        edges: Vec<Vec<f32>>,
-        q_values: Vec<Vec<f64>>,
-    },
+    Network { columns: usize, hidden: Vec<u16>, weights: usize, corrections: Option<Description> },
+    Table(Box<ShownTable>),
 }
 
 impl Inspect {
@@ -101,20 +90,9 @@ impl Inspect {
                         .map(|(columns, rows)| columns * rows)
                         .sum();
                     rows.pop();
-                    Shown::Network { columns, hidden: rows, weights }
+                    Shown::Network { columns, hidden: rows, weights, corrections: Description::of(&file) }
                 }
-                Model::Table(table) => {
-                    let learning = table.spec().learning;
-                    Shown::Table {
-                        rule: spell(learning.rule),
-                        number: spell(table.spec().number),
-                        step_size: learning.step_size.to_f64(),
-                        epsilon: learning.epsilon.to_f64(),
-                        value_exponent: learning.value_exponent,
-                        edges: table.bins().edges().map(|(_, edges)| edges.to_vec()).collect(),
-                        q_values: file.table_values()?,
-                    }
-                }
+                Model::Table(table) => Shown::Table(Box::new(ShownTable::new(&file, table)?)),
             },
         })
     }
@@ -149,42 +127,17 @@ impl fmt::Display for Inspected {
             writeln!(f, "action {index:<5} {value} {}", name.as_deref().unwrap_or_default().escape_debug())?;
         }
         match &self.model {
-            Shown::Network { columns, hidden, weights } => {
+            Shown::Network { columns, hidden, weights, corrections } => {
                 let shape =
                     hidden.iter().fold(columns.to_string(), |shape, units| format!("{shape} -> {units}"));
                 let head = match self.actions.len() {
                     0 => format!("{} continuous", self.action_parts.len()),
                     actions => format!("value and {actions} advantages"),
                 };
-                writeln!(f, "network      {shape} -> {head}; {weights} int8 weights")
+                writeln!(f, "network      {shape} -> {head}; {weights} int8 weights")?;
+                corrections.iter().try_for_each(|corrections| corrections.fmt(f))
             }
-            Shown::Table { rule, number, step_size, epsilon, value_exponent, edges, q_values } => {
-                writeln!(
-                    f,
-                    "table        {} states in {number}, scaled by 2^{value_exponent}",
-                    q_values.len()
-                )?;
-                writeln!(
-                    f,
-                    "learning     {rule}, step size {}, epsilon {}",
-                    Rounded(*step_size),
-                    Rounded(*epsilon)
-                )?;
-                for (input, edges) in edges.iter().enumerate().filter(|(_, edges)| !edges.is_empty()) {
-                    writeln!(f, "edges {input:<6} {}", columns(edges.iter().map(|&edge| edge.into())))?;
-                }
-                for (state, values) in q_values.iter().take(SHOWN_STATES).enumerate() {
-                    writeln!(f, "state {state:<6} {}", columns(values.iter().copied()))?;
-                }
-                if q_values.len() > SHOWN_STATES {
-                    writeln!(f, "...          --json has every state")?;
-                }
-                Ok(())
-            }
+            Shown::Table(table) => table.fmt(f),
         }
     }
-}
-
-fn columns(numbers: impl Iterator<Item = f64>) -> String {
-    numbers.map(|number| format!("{:>10} ", Rounded(number))).collect::<String>().trim_end().into()
 }

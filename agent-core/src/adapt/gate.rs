@@ -1,0 +1,59 @@
+//! Learning costs return, since it explores. So it waits until the return has dropped.
+
+use serde::{Deserialize, Serialize};
+
+use crate::table::Q16_16;
+
+/// The running mean moves by one part in `2^MEMORY_SHIFT` with each return.
+const MEMORY_SHIFT: u32 = 5;
+
+/// The returns that the network earned before it was flashed, in the critic's Q16.16.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct GateSpec {
+    /// See [`Blocks`].
+    pub block_steps: u32,
+    /// Their mean, where the running mean starts.
+    pub expected: i64,
+    /// It learns while the running mean is below this.
+    pub threshold: i64,
+    /// A lower return counts as this, so that one disaster does not open the gate.
+    pub floor: i64,
+}
+
+/// Cuts rewards into returns, where an episode terminates or after so many steps. A task need not
+/// have episodes, and the time limit of one that has may differ in the field.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Blocks {
+    steps: u32,
+    total: i64,
+}
+
+impl Blocks {
+    /// Adds a reward, and gives the return that it completes.
+    pub fn add(&mut self, reward: Q16_16, terminated: bool, block_steps: u32) -> Option<i64> {
+        (self.steps, self.total) = (self.steps + 1, self.total + i64::from(reward.0));
+        (terminated || self.steps >= block_steps).then(|| core::mem::take(self).total)
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Gate {
+    blocks: Blocks,
+    mean: i64,
+}
+
+impl Gate {
+    pub fn new(spec: &GateSpec) -> Self {
+        Self { blocks: Blocks::default(), mean: spec.expected }
+    }
+
+    pub fn is_open(&self, spec: &GateSpec) -> bool {
+        self.mean < spec.threshold
+    }
+
+    pub fn add(&mut self, spec: &GateSpec, reward: Q16_16, terminated: bool) {
+        if let Some(total) = self.blocks.add(reward, terminated, spec.block_steps) {
+            self.mean += total.max(spec.floor).saturating_sub(self.mean) >> MEMORY_SHIFT;
+        }
+    }
+}

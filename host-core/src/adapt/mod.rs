@@ -1,0 +1,210 @@
+//! Gives a network corrections to learn in the field, with every constant fitted to how it plays.
+
+mod survey;
+mod tiling;
+
+use agent_core::{
+    Model,
+    adapt::{Blocks, CorrectionsSpec, GateSpec},
+    format::ModelSpec,
+    network::MAX_SUM,
+    table::{Q16_16, Wide},
+};
+use anyhow::{Result, bail, ensure};
+
+use crate::{
+    influence::by_influence,
+    policy::PolicyFile,
+    progress::Progress,
+    seeds::{Purpose, Seeds},
+    settings::fraction,
+    simulator::Simulator,
+    statistics::{Moments, Rounded},
+};
+use survey::Survey;
+use tiling::Tiling;
+
+/// Long returns carry a change back in few episodes, and lean little on the network's values.
+const N_STEP: u8 = 16;
+const CRITIC_STEP: f64 = 1.0 / 16.0;
+/// The default bound, the temperature, and the actor's step for a usual error, in gaps between actions.
+const BOUND_GAPS: f64 = 2.0;
+const TEMPERATURE_GAPS: f64 = 0.25;
+const ACTOR_STEP_GAPS: f64 = 1.0 / 128.0;
+/// The critic may correct a value by this many times the largest.
+const CRITIC_RANGE: f64 = 2.0;
+/// In deviations of a return: the drop that opens the gate, and the most that one return counts for.
+const GATE_DROP: f64 = 0.5;
+const GATE_FLOOR: f64 = 3.0;
+/// Returns that hardly vary are taken to deviate by this share of their mean.
+const LEAST_DEVIATION: f64 = 0.04;
+/// The observations that rank the inputs.
+const RANKING_SAMPLE: usize = 600;
+/// The base-2 logarithm of Q8.8's range in Q16.16, which is also that of an advantage's.
+const RANGE_BITS: i32 = (MAX_SUM + 1).ilog2() as i32;
+
+/// What the user chooses.
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// The most bytes of corrections.
+    pub size: usize,
+    /// The most that a Q-value may change, in units of reward. By default, about two gaps between actions.
+    pub bound: Option<f64>,
+    /// Whether to learn all the time, and not only once the return has dropped.
+    pub always: bool,
+    /// Decides every random choice.
+    pub seed: u64,
+}
+
+/// The network of `file` with corrections that are all 0. `simulator` is the world that it was trained for.
+pub fn add_corrections(
+    file: &PolicyFile,
+    simulator: &mut Simulator,
+    options: Options,
+    progress: &mut dyn Progress,
+) -> Result<PolicyFile> {
+    let policy = file.policy();
+    let unit = match (&policy.body().model, policy.model()) {
+        (ModelSpec::Network(spec), Model::Network(_)) if policy.actions() > 1 => f64::from(spec.scale),
+        (_, Model::Table(_)) => bail!("the policy is a table, which learns in the field as it is"),
+        _ => bail!("only a network that chooses among actions has Q-values to correct"),
+    };
+    file.interface().check_matches(simulator.interface())?;
+    let frozen = file.with_corrections(None)?;
+    let survey =
+        Survey::take(&frozen, simulator, &mut Seeds::new(options.seed, Purpose::Distillation), progress)?;
+    ensure!(
+        survey.gap > 0.0,
+        "the network values all its actions alike, so it has no scale to correct them on"
+    );
+    let sample: Vec<_> = survey
+        .observations
+        .iter()
+        .step_by(survey.observations.len().div_ceil(RANKING_SAMPLE))
+        .cloned()
+        .collect();
+    let ranked = frozen.with_agent(|agent| by_influence(agent, &sample))?;
+    let tiling = Tiling::fit(&file.interface(), &survey.observations, &ranked, options.size)?;
+
+    let bound_bits = match options.bound {
+        Some(bound) if bound >= unit => (bound / unit).log2().floor(),
+        Some(bound) => {
+            bail!("the bound is {bound}, and the network tells no values apart below {}", Rounded(unit))
+        }
+        None => (BOUND_GAPS * survey.gap / unit).log2().round(),
+    };
+    let action_shift = RANGE_BITS - (bound_bits as i32).clamp(0, RANGE_BITS);
+    let value_shift =
+        RANGE_BITS - (CRITIC_RANGE * survey.largest_value.max(survey.gap) / unit).log2().ceil() as i32;
+    // What one unit of reward is, in the Q16.16 of the actor and of the critic.
+    let [actor_scale, critic_scale] =
+        [action_shift, value_shift].map(|shift| f64::from(shift - 16).exp2() / unit);
+    let actor_step = ACTOR_STEP_GAPS * survey.gap * actor_scale / (survey.td_error.max(unit) * critic_scale);
+    let actor_shift = actor_step.log2().ceil().clamp(0.0, 30.0);
+    let spec = CorrectionsSpec {
+        tilings: tiling.pairs.len() as u8,
+        n_step: N_STEP,
+        action_shift: action_shift as u8,
+        value_shift: value_shift as i8,
+        reward_scale: critic_scale as f32,
+        temperature: ((TEMPERATURE_GAPS * survey.gap / unit) as i32).max(1),
+        critic_step: fraction(CRITIC_STEP),
+        actor_step: fraction((actor_step / actor_shift.exp2()).min(1.0)),
+        actor_shift: actor_shift as u8,
+        gate: gate(&survey, critic_scale as f32, options.always),
+        steps: 0,
+    };
+    file.with_corrections(Some((spec, tiling.checked()?, &[])))
+}
+
+/// The returns of greedy play, as the device will count them.
+fn gate(survey: &Survey, reward_scale: f32, always: bool) -> GateSpec {
+    let (mut blocks, block_steps) = (Blocks::default(), survey.block_steps);
+    let add = |&(reward, terminated): &(f32, bool)| {
+        let (Ok(reward) | Err(reward)) = Q16_16::scaled(reward * reward_scale, 0);
+        blocks.add(reward, terminated, block_steps).map(|total| total as f64)
+    };
+    let returns: Moments = survey.greedy_steps.iter().filter_map(add).collect();
+    let below = |deviations: f64| {
+        (returns.mean() - deviations * returns.deviation().max(LEAST_DEVIATION * returns.mean().abs())) as i64
+    };
+    // With every return exactly 0, any loss has to count.
+    let floor =
+        if returns.mean() == 0.0 && returns.deviation() == 0.0 { i64::MIN } else { below(GATE_FLOOR) };
+    GateSpec {
+        block_steps,
+        expected: below(0.0),
+        threshold: if always { i64::MAX } else { below(GATE_DROP) },
+        floor,
+    }
+}
+
+/// Corrections in units of reward.
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct Description {
+    /// The bytes of their values.
+    pub bytes: usize,
+    /// The inputs that they depend on.
+    pub inputs: Vec<u8>,
+    /// The most that they can change a Q-value.
+    pub bound: f64,
+    /// The largest of them.
+    pub largest: f64,
+    /// The return that the network earned before it was flashed.
+    pub expected_return: f64,
+    /// They are learned while the running mean of the returns is below this, or with none always.
+    pub learns_below: Option<f64>,
+    /// The most steps in such a return.
+    pub return_steps: u32,
+    /// The steps that they have learned from.
+    pub steps: u32,
+}
+
+impl Description {
+    /// That of a policy's corrections, if it has any.
+    pub fn of(file: &PolicyFile) -> Option<Self> {
+        let policy = file.policy();
+        let (stored, ModelSpec::Network(network)) = (policy.corrections()?, &policy.body().model) else {
+            return None;
+        };
+        let spec = stored.spec();
+        let bound = f64::from(network.scale) * f64::from(RANGE_BITS - i32::from(spec.action_shift)).exp2();
+        let of_actions =
+            stored.values().chunks(policy.actions() + 1).flat_map(|tile| &tile[..policy.actions()]);
+        let real = |total: i64| total as f64 / 65_536.0 / f64::from(spec.reward_scale);
+        let inputs: std::collections::BTreeSet<u8> =
+            stored.pairs().pairs().as_flattened().iter().copied().collect();
+        Some(Self {
+            bytes: 2 * stored.count(),
+            inputs: inputs.into_iter().collect(),
+            bound,
+            largest: of_actions.map(|value| f64::from(value.0).abs() / 32_768.0 * bound).fold(0.0, f64::max),
+            expected_return: real(spec.gate.expected),
+            learns_below: (spec.gate.threshold < i64::MAX).then(|| real(spec.gate.threshold)),
+            return_steps: spec.gate.block_steps,
+            steps: spec.steps,
+        })
+    }
+}
+
+impl std::fmt::Display for Description {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { bytes, inputs, steps, return_steps, .. } = self;
+        writeln!(f, "corrections  {bytes} bytes over the inputs {inputs:?}, learned from {steps} steps")?;
+        writeln!(
+            f,
+            "effect       at most ±{} on a Q-value; the largest is {}",
+            Rounded(self.bound),
+            Rounded(self.largest)
+        )?;
+        match self.learns_below {
+            Some(threshold) => writeln!(
+                f,
+                "learning     while the return of up to {return_steps} steps runs below {}; it was {}",
+                Rounded(threshold),
+                Rounded(self.expected_return)
+            ),
+            None => writeln!(f, "learning     always"),
+        }
+    }
+}

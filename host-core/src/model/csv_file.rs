@@ -1,0 +1,290 @@
+//! A CSV file with a header and then one transition a row.
+
+use std::{collections::HashMap, path::Path};
+
+use agent_core::{
+    format::{ActionKind, Kind},
+    limits::{MAX_ACTIONS, MAX_CHOICE},
+};
+use anyhow::{Context, Result, bail, ensure};
+use csv::StringRecord;
+
+use super::{Model, Transition};
+use crate::{files, interface::Interface, sheet};
+
+#[derive(Clone, Copy)]
+enum Column {
+    State,
+    Action,
+    Next,
+    Reward,
+    Probability,
+    Done,
+    Start,
+}
+
+/// The headings of each [`Column`], of which the first [`REQUIRED`] must be there.
+const HEADINGS: [&[&str]; 7] = [
+    &["state", "s", "from", "fromstate", "currentstate"],
+    &["action", "a"],
+    &["nextstate", "next", "sprime", "snext", "s2", "to", "tostate", "newstate"],
+    &["reward", "r"],
+    &["probability", "prob", "p"],
+    &["terminated", "done", "terminal", "isterminal", "end"],
+    &["start", "initial"],
+];
+const REQUIRED: usize = 4;
+/// Any other heading may be a misspelling, and to pass over its column would change the model.
+const PASSED_OVER: [&str; 5] = ["note", "comment", "description", "unnamed", "index"];
+const EXPECTED: &str = "the columns are state, action, next_state and reward, and may be probability, terminated, start and note";
+
+/// Reads the model in a file.
+pub fn read_csv(path: &Path) -> Result<Model> {
+    let read = |text: String| {
+        let rows = Rows::parse(&text)?;
+        drop(text);
+        rows.into_model()
+    };
+    read(files::read_text(path)?).with_context(|| format!("cannot use {}", path.display()))
+}
+
+/// Where each [`Column`] is.
+struct Header {
+    places: [Option<usize>; HEADINGS.len()],
+    cells: usize,
+}
+
+impl Header {
+    /// The header that this row is, unless it is a title.
+    fn read(row: &StringRecord) -> Result<Option<Self>> {
+        let plain: Vec<String> =
+            row.iter().map(|cell| sheet::plain(&cell.replace(['\'', '′', '’'], "prime"))).collect();
+        let places = HEADINGS.map(|names| plain.iter().position(|cell| names.contains(&cell.as_str())));
+        if places.iter().flatten().count() < 2 {
+            return Ok(None);
+        }
+        for (place, cell) in plain
+            .iter()
+            .enumerate()
+            .filter(|(place, cell)| !cell.is_empty() && !places.contains(&Some(*place)))
+        {
+            let is_passed_over = PASSED_OVER.iter().any(|word| cell.starts_with(word));
+            ensure!(
+                is_passed_over,
+                "the heading `{}` is unknown or repeats another; {EXPECTED}",
+                row[place].trim()
+            );
+        }
+        if let Some(missing) = places[..REQUIRED].iter().position(Option::is_none) {
+            bail!(
+                "the header has no `{}`; {EXPECTED}",
+                HEADINGS[missing][0].replace("nextstate", "next_state")
+            );
+        }
+        Ok(Some(Self { places, cells: row.len() }))
+    }
+
+    fn cell<'r>(&self, row: &'r StringRecord, column: Column) -> Option<&'r str> {
+        self.places[column as usize].map(|place| row.get(place).unwrap_or_default().trim())
+    }
+}
+
+/// States or actions as a file spells them: whole numbers, or names in any letter case.
+#[derive(Default)]
+struct Labels {
+    names: Vec<String>,
+    known: HashMap<String, u32>,
+    /// The lowest and the highest number.
+    range: Option<(i32, i32)>,
+}
+
+impl Labels {
+    /// The code of the first name. Those of numbers are below it.
+    const NAMED: u32 = 4 * MAX_CHOICE as u32;
+
+    fn code(&mut self, cell: &str) -> Result<u32> {
+        let whole = || sheet::number(cell, true).ok().filter(|number: &f64| number.fract() == 0.0);
+        if let Some(number) = cell.parse::<i32>().ok().map(f64::from).or_else(whole) {
+            ensure!(number.abs() < f64::from(MAX_CHOICE), "{cell} is past the limit of ±{MAX_CHOICE}");
+            let number = number as i32;
+            self.range =
+                Some(self.range.map_or((number, number), |(low, high)| (low.min(number), high.max(number))));
+            return Ok((number + MAX_CHOICE) as u32);
+        }
+        ensure!(!cell.is_empty(), "the cell is empty");
+        let code = *self.known.entry(cell.to_lowercase()).or_insert(Self::NAMED + self.names.len() as u32);
+        if code - Self::NAMED == self.names.len() as u32 {
+            self.names.push(cell.into());
+        }
+        Ok(code)
+    }
+
+    /// The lowest number, and how many there are from it to the highest.
+    fn numbers(&self) -> (i32, u32) {
+        self.range.map_or((0, 0), |(low, high)| (low, (high - low + 1) as u32))
+    }
+
+    fn count(&self) -> u32 {
+        self.numbers().1 + self.names.len() as u32
+    }
+
+    /// Counts through the numbers, and then the names in the order that they first appear.
+    fn index(&self, code: u32) -> u32 {
+        let (low, numbers) = self.numbers();
+        code.checked_sub(Self::NAMED)
+            .map_or(code.wrapping_sub((low + MAX_CHOICE) as u32), |name| numbers + name)
+    }
+
+    /// A name for each index, if any has one.
+    fn all_names(&self) -> Vec<String> {
+        let (low, numbers) = self.numbers();
+        let numbers = (low..).take(if self.names.is_empty() { 0 } else { numbers as usize });
+        numbers.map(|number| number.to_string()).chain(self.names.iter().cloned()).collect()
+    }
+}
+
+/// A file's transitions, whose states are still [codes](Labels::code).
+#[derive(Default)]
+struct Rows {
+    transitions: Vec<Transition>,
+    actions: Vec<u32>,
+    starts: HashMap<u32, f64>,
+    state_labels: Labels,
+    action_labels: Labels,
+    marks_ends: bool,
+    marks_starts: bool,
+}
+
+impl Rows {
+    fn parse(text: &str) -> Result<Self> {
+        let mut decimal_comma = false;
+        // A comma can only be inside a cell that is quoted, or that has another separator.
+        if text.contains(['"', ';', '\t', '|']) && text.contains(',') {
+            Self::for_each(text, |header, _, row| {
+                let mut numbers = [Column::Probability, Column::Reward]
+                    .into_iter()
+                    .filter_map(|column| header.cell(row, column));
+                decimal_comma |= numbers.any(sheet::shows_decimal_comma);
+                Ok(())
+            })?;
+        }
+        let mut rows = Self::default();
+        Self::for_each(text, |header, line, row| rows.push(header, line, row, decimal_comma))?;
+        Ok(rows)
+    }
+
+    /// Shows `visit` each row below the header.
+    fn for_each(text: &str, mut visit: impl FnMut(&Header, u64, &StringRecord) -> Result<()>) -> Result<()> {
+        let mut header = None;
+        sheet::for_each_row(text, |line, row| {
+            let visited = match &header {
+                Some(header) => visit(header, line, row),
+                None => Header::read(row).map(|found| header = found),
+            };
+            visited.with_context(|| format!("line {line}"))
+        })?;
+        header.map(drop).with_context(|| format!("it has no header; {EXPECTED}"))
+    }
+
+    fn push(&mut self, header: &Header, line: u64, row: &StringRecord, decimal_comma: bool) -> Result<()> {
+        ensure!(
+            row.iter().skip(header.cells).all(|cell| cell.trim().is_empty()),
+            "it has more cells than the header; if a comma is a decimal mark, use a point"
+        );
+        let cell = |column| header.cell(row, column);
+        let required = |column| cell(column).unwrap_or_default();
+        let state = self.state_labels.code(required(Column::State)).context("state")?;
+        self.actions.push(self.action_labels.code(required(Column::Action)).context("action")?);
+        let ends = cell(Column::Done).map_or(Ok(false), flag).context("terminated")?;
+        let next = match required(Column::Next) {
+            "" if ends => None,
+            next => Some(self.state_labels.code(next).context("next_state")?).filter(|_| !ends),
+        };
+        let probability = cell(Column::Probability)
+            .map_or(Ok(1.0), |cell| share(cell, decimal_comma))
+            .context("probability")?;
+        let reward = sheet::number(required(Column::Reward), decimal_comma).context("reward")?;
+        self.transitions.push(Transition { state, action: 0, next, probability, reward, line: line as u32 });
+
+        let weight = |cell| flag(cell).map(f64::from).or_else(|_| share(cell, decimal_comma));
+        if let Some(weight) =
+            cell(Column::Start).map(weight).transpose().context("start")?.filter(|&weight| weight != 0.0)
+        {
+            let earlier = self.starts.insert(state, weight).unwrap_or(weight);
+            ensure!(
+                earlier == weight,
+                "its start is {weight}, and an earlier row of its state has {earlier}"
+            );
+        }
+        (self.marks_ends, self.marks_starts) = (cell(Column::Done).is_some(), cell(Column::Start).is_some());
+        Ok(())
+    }
+
+    fn into_model(mut self) -> Result<Model> {
+        let (states, actions) = (&self.state_labels, &self.action_labels);
+        ensure!(!self.transitions.is_empty(), "it has no row below its header");
+        ensure!(
+            actions.count() as usize <= MAX_ACTIONS,
+            "its actions span {}; the limit is {MAX_ACTIONS}",
+            actions.count()
+        );
+        ensure!(
+            states.count() < MAX_CHOICE as u32,
+            "its states span {}; the limit is {}",
+            states.count(),
+            MAX_CHOICE - 1
+        );
+        let start = |labels: &Labels| if labels.names.is_empty() { labels.numbers().0 } else { 0 };
+        let mut interface = Interface { action_names: actions.all_names(), ..Interface::plain(1, 1) };
+        interface.action_parts[0].kind = ActionKind::Choice { start: start(actions), count: actions.count() };
+        interface.inputs[0].kind = Kind::Choice { start: start(states), count: states.count() };
+        interface.inputs[0].path.clear();
+
+        if !self.marks_starts {
+            self.starts.insert(self.transitions[0].state, 1.0);
+        }
+        let mut starts: Vec<_> =
+            self.starts.iter().map(|(&code, &weight)| (states.index(code), weight)).collect();
+        starts.sort_by_key(|&(state, _)| state);
+        let mut has_rows = vec![false; states.count() as usize];
+        for (transition, action) in self.transitions.iter_mut().zip(self.actions) {
+            transition.state = states.index(transition.state);
+            transition.next = transition.next.map(|next| states.index(next));
+            transition.action = actions.index(action) as u8;
+            has_rows[transition.state as usize] = true;
+        }
+        let dangling = self
+            .transitions
+            .iter()
+            .find(|transition| transition.next.is_some_and(|next| !has_rows[next as usize]));
+        if let Some(transition) = dangling.filter(|_| self.marks_ends) {
+            bail!(
+                "line {}: it does not end its episode, and its next state has no row of its own",
+                transition.line
+            );
+        }
+        Model::new(interface, states.all_names(), starts, self.transitions)
+    }
+}
+
+fn flag(cell: &str) -> Result<bool> {
+    let is_any = |words: &[&str]| words.iter().any(|word| cell.eq_ignore_ascii_case(word));
+    match () {
+        () if is_any(&["0", "", "false", "no", "n", "f", "0.0", "0,0"]) => Ok(false),
+        () if is_any(&["1", "true", "yes", "y", "t", "x", "1.0", "1,0"]) => Ok(true),
+        () => bail!("`{cell}` is neither true nor false"),
+    }
+}
+
+/// A probability, also as `1/3` or `25%`.
+fn share(cell: &str, decimal_comma: bool) -> Result<f64> {
+    // No probability has thousands, so either mark is a decimal one.
+    let number = |text: &str| {
+        sheet::plain_number(text.trim()).map_or_else(|| sheet::number(cell, decimal_comma), Ok::<f64, _>)
+    };
+    match (cell.strip_suffix('%'), cell.split_once('/')) {
+        (Some(percent), _) => Ok(number(percent)? / 100.0),
+        (_, Some((part, whole))) => Ok(number(part)? / number(whole)?),
+        _ => number(cell),
+    }
+}

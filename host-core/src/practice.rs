@@ -1,0 +1,152 @@
+//! Lets a policy explore and learn as it would in the field, here or on a board.
+
+use agent_core::{
+    Agent, Mask,
+    link::Practice,
+    table::{Next, Saturations},
+};
+use agent_envs::Builtin;
+use anyhow::Result;
+
+use crate::{
+    policy::PolicyFile,
+    progress::Progress,
+    seeds::{Purpose, Seeds},
+    simulator::{Command, Simulator},
+};
+
+/// The steps of one round, so that a board answers often.
+const ROUND_STEPS: u64 = 2000;
+
+/// A running policy that learns. Each method is that of an [`Agent`], or of [`agent_envs::practice`].
+#[allow(missing_docs, reason = "see above")]
+pub trait Pupil {
+    fn seed(&mut self, seed: u64) -> Result<()>;
+    /// Starts an episode.
+    fn explore(&mut self, observation: &[f32], mask: Mask<'_>) -> Result<usize>;
+    fn advance(&mut self, reward: f32, next: Next<'_, &[f32]>) -> Result<Option<usize>>;
+    fn practice(&mut self, task: &mut Builtin, episodes: u32, steps: u32, seed: u64) -> Result<Practice>;
+    /// The bytes of its values and then of its visits, its steps, and its saturations.
+    fn read_learned(&mut self) -> Result<(Vec<u8>, u32, Saturations)>;
+}
+
+impl Pupil for Agent<'_> {
+    fn seed(&mut self, seed: u64) -> Result<()> {
+        Agent::seed(self, seed);
+        Ok(())
+    }
+
+    fn explore(&mut self, observation: &[f32], mask: Mask<'_>) -> Result<usize> {
+        self.start_episode();
+        Ok(Agent::explore(self, observation, mask)?)
+    }
+
+    fn advance(&mut self, reward: f32, next: Next<'_, &[f32]>) -> Result<Option<usize>> {
+        Ok(Agent::advance(self, reward, next)?)
+    }
+
+    fn practice(&mut self, task: &mut Builtin, episodes: u32, steps: u32, seed: u64) -> Result<Practice> {
+        let mut observation = vec![0.0; task.environment().spec().inputs.len()];
+        Ok(agent_envs::practice(self, task.environment(), &mut observation, episodes, steps, seed)?)
+    }
+
+    fn read_learned(&mut self) -> Result<(Vec<u8>, u32, Saturations)> {
+        let learned = self.learned()?;
+        Ok((
+            [learned.values, bytemuck::cast_slice(learned.visits)].concat(),
+            learned.steps,
+            learned.saturations,
+        ))
+    }
+}
+
+/// Where the task runs.
+pub enum World {
+    /// Beside the policy, on the chip if that is on one.
+    Beside(Builtin),
+    /// On the host.
+    Host(Simulator),
+}
+
+/// How long to practise: until either is reached, and the episode is over.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs, reason = "the names say it")]
+pub struct Length {
+    pub episodes: u64,
+    pub steps: u64,
+}
+
+/// How practice went.
+#[derive(Clone, Debug)]
+pub struct Practiced {
+    /// The policy with what it has learned.
+    pub policy: PolicyFile,
+    /// The episodes and steps that it took.
+    pub length: Length,
+    /// The mean return of those episodes, exploration included.
+    pub exploring_return: f64,
+    /// That of about the last quarter of them.
+    pub late_return: f64,
+    /// How often learning met a limit.
+    pub saturations: Saturations,
+}
+
+/// Lets `pupil`, which runs `file`, learn. The same seed leaves the same policy on every core.
+pub fn practice(
+    file: &PolicyFile,
+    pupil: &mut dyn Pupil,
+    world: &mut World,
+    planned: Length,
+    seed: u64,
+    progress: &mut dyn Progress,
+) -> Result<Practiced> {
+    // A policy that cannot learn is refused before any episode.
+    pupil.read_learned()?;
+    pupil.seed(seed)?;
+    let (mut seeds, mut rounds) = (Seeds::new(seed, Purpose::Training), Vec::new());
+    let mut done = Length { episodes: 0, steps: 0 };
+    while done.episodes < planned.episodes && done.steps < planned.steps {
+        let episodes =
+            (planned.episodes - done.episodes).min(planned.episodes.div_ceil(4)).min(ROUND_STEPS) as u32;
+        let steps = (planned.steps - done.steps).min(planned.steps.div_ceil(4)).min(ROUND_STEPS) as u32;
+        let round = match world {
+            World::Beside(task) => pupil.practice(task, episodes, steps, seeds.draw().into())?,
+            World::Host(simulator) => episode(pupil, simulator, seeds.draw())?,
+        };
+        done = Length {
+            episodes: done.episodes + u64::from(round.episodes),
+            steps: done.steps + u64::from(round.steps),
+        };
+        rounds.push(round);
+        let (count, total) = if planned.steps == u64::MAX {
+            (done.episodes, planned.episodes)
+        } else {
+            (done.steps, planned.steps)
+        };
+        progress.advance("learning", count, total, String::new());
+    }
+    let mean = |rounds: &[Practice]| {
+        let total = |part: fn(&Practice) -> f64| rounds.iter().map(part).sum::<f64>();
+        total(|round| round.reward.into()) / total(|round| round.episodes.into())
+    };
+    let (learned, steps, saturations) = pupil.read_learned()?;
+    Ok(Practiced {
+        policy: file.with_learned(&learned, steps)?,
+        length: done,
+        exploring_return: mean(&rounds),
+        late_return: mean(&rounds[3 * rounds.len() / 4..]),
+        saturations,
+    })
+}
+
+fn episode(pupil: &mut dyn Pupil, simulator: &mut Simulator, seed: u32) -> Result<Practice> {
+    simulator.run(&[(0, Command::Reset(seed))])?;
+    let (mut next, mut total) =
+        (Some(pupil.explore(&simulator.lane(0).observation, simulator.lane(0).mask())?), 0.0);
+    while let Some(action) = next {
+        simulator.run(&[(0, Command::Step(action.into()))])?;
+        total += simulator.lane(0).reward;
+        next = pupil.advance(simulator.lane(0).reward as f32, simulator.lane(0).next())?;
+    }
+    Ok(Practice { episodes: 1, steps: simulator.lane(0).steps, reward: total as f32 })
+}

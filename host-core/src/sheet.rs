@@ -1,0 +1,69 @@
+//! Rows and numbers of a CSV file, as spreadsheets and scripts save them.
+
+use std::str::FromStr;
+
+use anyhow::{Result, bail, ensure};
+use csv::StringRecord;
+
+/// Tried in this order, since a comma may also be a decimal mark.
+const SEPARATORS: [u8; 4] = [b'\t', b';', b'|', b','];
+/// The typographer's minus sign.
+const MINUS: char = '\u{2212}';
+
+/// Shows `visit` each row that is not empty, with its line. Cells keep the spaces around them.
+pub fn for_each_row(text: &str, mut visit: impl FnMut(u64, &StringRecord) -> Result<()>) -> Result<()> {
+    // A title may hold any punctuation, but the last row holds only data.
+    let last = text.lines().rev().find(|line| line.contains(|letter: char| letter.is_ascii_digit()));
+    let is_used = |separator: &u8| last.is_some_and(|last| last.contains(char::from(*separator)));
+    let mut reader = csv::ReaderBuilder::new()
+        .delimiter(SEPARATORS.into_iter().find(is_used).unwrap_or(b','))
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(text.as_bytes());
+    let mut record = StringRecord::new();
+    while reader.read_record(&mut record)? {
+        if !record.as_slice().trim_start().is_empty() {
+            // The reader's position is where the last row ended, before any empty lines.
+            let (line, byte) = record.position().map_or((0, 0), |at| (at.line(), at.byte() as usize));
+            let skipped = text.as_bytes()[byte..].iter().take_while(|byte| b"\r\n".contains(byte));
+            visit(line + skipped.filter(|&&byte| byte == b'\n').count() as u64, &record)?;
+        }
+    }
+    Ok(())
+}
+
+/// A heading without its letter case, its punctuation, and a unit in brackets.
+pub fn plain(heading: &str) -> String {
+    let name = heading.split(['(', '[']).next().unwrap_or(heading);
+    name.to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), "")
+}
+
+/// Whether a comma in this number can only be a decimal mark.
+pub fn shows_decimal_comma(cell: &str) -> bool {
+    cell.contains(',') && !may_be_thousands(cell, ',')
+}
+
+/// `decimal_comma` is whether another cell has [shown](shows_decimal_comma) that the file uses one.
+pub fn number<F: FromStr + Copy + Into<f64>>(cell: &str, decimal_comma: bool) -> Result<F> {
+    ensure!(
+        !may_be_thousands(cell, if decimal_comma { '.' } else { ',' }),
+        "`{cell}` could have a decimal mark or a thousands separator; save the file with decimal points and no separators"
+    );
+    match plain_number::<F>(cell) {
+        Some(value) if !value.into().is_nan() => Ok(value),
+        _ if cell.is_empty() => bail!("the cell is empty"),
+        _ => bail!("`{cell}` is not a number"),
+    }
+}
+
+/// The number in a cell, with either decimal mark.
+pub fn plain_number<F: FromStr>(cell: &str) -> Option<F> {
+    cell.parse().or_else(|_| cell.replace(MINUS, "-").replace(',', ".").parse()).ok()
+}
+
+/// Whether `mark` could group thousands here, as in `1,234`.
+fn may_be_thousands(cell: &str, mark: char) -> bool {
+    cell.trim_start_matches(['-', MINUS, '0']).split_once(mark).is_some_and(|(left, right)| {
+        (1..=3).contains(&left.len()) && right.len() == 3 && !right.ends_with('%')
+    })
+}
