@@ -26,13 +26,13 @@ pub struct Plan {
     /// The discount [default: 0.99, or the evaluated policy's].
     #[arg(long)]
     gamma: Option<f64>,
-    /// value-iteration, q-iteration, gauss-seidel, async, real-time or prioritized-sweeping.
-    #[arg(long, value_parser = word::<Method>, default_value = "value-iteration")]
-    method: Method,
+    /// value-iteration, q-iteration, gauss-seidel, async, real-time or prioritized-sweeping [default: async outward where episodes end, else value-iteration].
+    #[arg(long, value_parser = word::<Method>)]
+    method: Option<Method>,
     /// The order of async: random, forward, backward, or outward from the best rewards [default: random].
     #[arg(long, value_parser = word::<Order>)]
     order: Option<Order>,
-    /// The threads of value-iteration and async [default: every core, on a large model].
+    /// The threads of value-iteration and async [default: 1, or every core for value-iteration on a large model].
     #[arg(long, value_parser = value_parser!(u16).range(1..=256))]
     threads: Option<u16>,
     /// Stop once no value can be further than this from the exact one [default: 1e-6, or less for small rewards].
@@ -88,10 +88,10 @@ pub struct Planned {
 
 impl Plan {
     pub fn run(self) -> Result<Planned> {
-        ensure!(self.order.is_none() || self.method == Method::Async, "--order is for --method async");
+        ensure!(self.order.is_none() || self.method == Some(Method::Async), "--order is for --method async");
         ensure!(
             self.threads.is_none_or(|threads| threads == 1)
-                || matches!(self.method, Method::ValueIteration | Method::Async),
+                || matches!(self.method, None | Some(Method::ValueIteration | Method::Async)),
             "{} has one thread; --threads is for value-iteration and async",
             spell(self.method)
         );
@@ -123,13 +123,20 @@ impl Plan {
             model = model.under(evaluated.as_ref(), self.epsilon.unwrap_or(0.0))?;
         }
         let (load_seconds, started) = (started.elapsed().as_secs_f64(), Instant::now());
+        let chosen = match self.method {
+            Some(method) => Options {
+                method,
+                order: self.order.unwrap_or_default(),
+                gamma: settings.gamma,
+                ..Options::default()
+            },
+            None => Options::suited_to(&model, settings.gamma),
+        };
         let options = Options {
-            method: self.method,
-            order: self.order.unwrap_or_default(),
-            gamma: settings.gamma,
             tolerance: self.tolerance,
             threads: self.threads.map(usize::from),
             seed: settings.seed,
+            ..chosen
         };
         let plan = plan::solve(&model, options, |plan| {
             bar.advance(
@@ -150,7 +157,7 @@ impl Plan {
             folder.publish_plan(file.as_ref(), &values.values, |state| model.label(state))
         };
         Ok(Planned {
-            method: self.method,
+            method: options.method,
             gamma: settings.gamma,
             states: model.states(),
             transitions: model.transitions(),

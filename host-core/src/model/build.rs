@@ -4,7 +4,7 @@ use agent_core::format::Kind;
 use agent_envs::Environment;
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{Choice, Model};
+use super::{Choice, Model, Outcome};
 use crate::interface::{Interface, width};
 
 /// How far from 1 the probabilities of an action may sum, so that three of 0.333 pass. They are then scaled.
@@ -40,17 +40,7 @@ impl Model {
             transitions
                 .sort_unstable_by_key(|transition| (transition.state, transition.action, transition.line));
         }
-        let count = transitions.len();
-        let mut model = Self {
-            interface,
-            state_names,
-            starts: Vec::new(),
-            first_choices: Vec::with_capacity(states + 1),
-            choices: Vec::new(),
-            nexts: Vec::with_capacity(count),
-            probabilities: Vec::with_capacity(count),
-            rewards: Vec::with_capacity(count),
-        };
+        let mut model = Self::empty(interface, state_names, transitions.len());
         let mut goes_on = vec![false; states];
         for &Transition { state, next, reward, probability, .. } in &transitions {
             let outside = [Some(state), next].into_iter().flatten().find(|&state| state as usize >= states);
@@ -160,14 +150,14 @@ impl Model {
             sum as f32
         );
 
-        let (first, mut reward) = (self.nexts.len() as u32, 0.0);
-        for outcome in outcomes.iter().filter(|outcome| outcome.probability > 0.0) {
-            self.nexts.push(place(outcome.next));
-            self.probabilities.push(outcome.probability / sum);
-            self.rewards.push(outcome.reward);
-            reward += outcome.probability / sum * outcome.reward;
-        }
-        self.choices.push(Choice { action: action.into(), reward, outcomes: first..self.nexts.len() as u32 });
+        let possible = outcomes.iter().filter(|outcome| outcome.probability > 0.0).map(|outcome| Outcome {
+            next: place(outcome.next) as usize,
+            probability: outcome.probability / sum,
+            reward: outcome.reward,
+        });
+        let reward = possible.clone().map(|outcome| outcome.probability * outcome.reward).sum();
+        let outcomes = self.extend(possible);
+        self.choices.push(Choice { action: action.into(), reward, outcomes });
         Ok(())
     }
 }

@@ -62,6 +62,12 @@ impl Model {
         self.nexts.len()
     }
 
+    /// Whether any episode can end.
+    pub fn has_ends(&self) -> bool {
+        self.nexts.contains(&(self.states() as u32))
+            || self.first_choices.windows(2).any(|pair| pair[0] == pair[1])
+    }
+
     /// What `state` looks like to a policy.
     pub fn observation(&self, state: usize) -> f32 {
         let Kind::Choice { start, .. } = self.interface.inputs[0].kind else {
@@ -139,6 +145,45 @@ impl Model {
         allowed.clear();
         allowed.resize(self.interface.actions(), false);
         self.choices(state).iter().for_each(|choice| allowed[choice.action] = true);
+    }
+
+    /// The choices of each state of `sequence` in turn, to be read from front to back. Outcomes
+    /// keep the numbers that their states have here.
+    pub(crate) fn laid_out_as(&self, sequence: &[u32]) -> Self {
+        let mut copy = Self::empty(self.interface.clone(), Vec::new(), self.transitions());
+        for &state in sequence {
+            copy.first_choices.push(copy.choices.len() as u32);
+            for choice in self.choices(state as usize) {
+                let outcomes = copy.extend(self.outcomes(choice));
+                copy.choices.push(Choice { outcomes, ..*choice });
+            }
+        }
+        copy.first_choices.push(copy.choices.len() as u32);
+        copy
+    }
+
+    fn empty(interface: Interface, state_names: Vec<String>, transitions: usize) -> Self {
+        Self {
+            interface,
+            state_names,
+            starts: Vec::new(),
+            first_choices: Vec::new(),
+            choices: Vec::new(),
+            nexts: Vec::with_capacity(transitions),
+            probabilities: Vec::with_capacity(transitions),
+            rewards: Vec::with_capacity(transitions),
+        }
+    }
+
+    /// Stores some outcomes, and returns where.
+    fn extend(&mut self, outcomes: impl Iterator<Item = Outcome>) -> Range<u32> {
+        let first = self.nexts.len() as u32;
+        for Outcome { next, probability, reward } in outcomes {
+            self.nexts.push(next as u32);
+            self.probabilities.push(probability);
+            self.rewards.push(reward);
+        }
+        first..self.nexts.len() as u32
     }
 
     /// The same task with one choice in each state: a random action with probability `epsilon`,

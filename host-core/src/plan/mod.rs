@@ -60,7 +60,8 @@ pub struct Options {
     pub gamma: f64,
     /// The largest error to stop at. By default a millionth, or less for small rewards.
     pub tolerance: Option<f64>,
-    /// The threads of value iteration and asynchronous sweeps. By default one for each core, on a large model.
+    /// The threads of value iteration and asynchronous sweeps. By default the first takes
+    /// every core on a large model, and the second one, so that its result repeats.
     pub threads: Option<usize>,
     /// Decides random orders and episodes.
     pub seed: u64,
@@ -77,6 +78,14 @@ pub struct Plan {
     pub error_bound: f64,
     /// How often all the actions of one state were valued.
     pub backups: u64,
+}
+
+impl Options {
+    /// What is usually fastest for `model`: outward sweeps where episodes end, and else value iteration.
+    pub fn suited_to(model: &Model, gamma: f64) -> Self {
+        let method = if model.has_ends() { Method::Async } else { Method::ValueIteration };
+        Self { method, order: Order::Outward, gamma, ..Self::default() }
+    }
 }
 
 impl Plan {
@@ -106,7 +115,7 @@ pub fn solve(model: &Model, options: Options, mut watch: impl FnMut(&Plan)) -> R
 
 /// The exact values of a model, to within the default tolerance.
 pub fn values(model: &Model, gamma: f64) -> Result<Vec<f64>> {
-    Ok(solve(model, Options { gamma, ..Options::default() }, |_| ())?.values)
+    Ok(solve(model, Options::suited_to(model, gamma), |_| ())?.values)
 }
 
 /// What `choice` is worth, if the states are worth `value`.
@@ -123,6 +132,17 @@ struct Problem<'m> {
 }
 
 impl<'m> Problem<'m> {
+    /// Values below the exact ones, for planners that read their own newest values. From there good
+    /// news spreads in one pass. From 0, each dear detour would look better than the known way in turn.
+    fn start_low(&self, plan: &mut Plan) {
+        let best = |state| self.model.choices(state).iter().map(|choice| choice.reward).reduce(f64::max);
+        let worst = (0..self.model.states()).filter_map(best).fold(0.0, f64::min);
+        if self.gamma < 1.0 && self.model.has_ends() {
+            let going_on = (0..self.model.states()).filter(|&state| best(state).is_some());
+            going_on.for_each(|state| plan.values[state] = worst / (1.0 - self.gamma));
+        }
+    }
+
     /// The Bellman backup of `state`, and the first choice that earns it.
     #[inline]
     fn back_up(&self, state: usize, value: impl Fn(usize) -> f64) -> (f64, Option<&'m Choice>) {

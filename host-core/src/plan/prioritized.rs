@@ -8,11 +8,12 @@ use super::{Plan, Problem, Span, predecessors::Predecessors};
 pub(super) fn solve(problem: Problem<'_>, plan: &mut Plan, watch: &mut dyn FnMut(&Plan)) {
     let (states, predecessors) = (problem.model.states(), Predecessors::of(problem.model));
     let (mut queue, mut span) = (Queue::new(states), Span::ZERO);
-    // With every value at 0, a residual is the best mean reward, which takes no backup to know.
+    problem.start_low(plan);
     for state in 0..states {
-        let best = problem.model.choices(state).iter().map(|choice| choice.reward).reduce(f64::max);
-        queue.raise(state, best.unwrap_or(0.0).abs());
+        queue.raise(state, (problem.back_up(state, |next| plan.values[next]).0 - plan.values[state]).abs());
+        span = span.with(plan.values[state]);
     }
+    plan.backups += states as u64;
     loop {
         let (state, residual) = queue.pop().unzip();
         let is_settled = problem.settles(plan, residual.unwrap_or(0.0), span);

@@ -13,6 +13,7 @@ use agent_core::Random;
 use rand::{SeedableRng, seq::SliceRandom};
 
 use super::{Method, Options, Order, Plan, Problem, Span, predecessors::Predecessors, q_value};
+use crate::model::Model;
 
 /// From this many transitions, a sweep is worth more than starting threads for it.
 const LARGE_MODEL: usize = 200_000;
@@ -21,8 +22,8 @@ const LARGE_MODEL: usize = 200_000;
 struct Shared(Vec<AtomicU64>);
 
 impl Shared {
-    fn zeros(count: usize) -> Self {
-        Self((0..count).map(|_| AtomicU64::new(0)).collect())
+    fn of(values: &[f64]) -> Self {
+        Self(values.iter().map(|value| AtomicU64::new(value.to_bits())).collect())
     }
 
     #[inline]
@@ -49,20 +50,28 @@ pub(super) fn on_states(
     } else {
         thread::available_parallelism().map_or(1, usize::from)
     };
-    let threads = if options.method == Method::GaussSeidel { 1 } else { options.threads.unwrap_or(cores) };
-    let mut values = Shared::zeros(states + 1);
-    let mut spare = (options.method == Method::ValueIteration).then(|| Shared::zeros(states + 1));
+    let is_synchronous = options.method == Method::ValueIteration;
+    let threads = match options.threads {
+        _ if options.method == Method::GaussSeidel => 1,
+        threads => threads.unwrap_or(if is_synchronous { cores } else { 1 }),
+    };
+    if !is_synchronous {
+        problem.start_low(plan);
+    }
+    let (mut values, mut spare) =
+        (Shared::of(&plan.values), is_synchronous.then(|| Shared::of(&plan.values)));
     // Where nothing ends, a change that all states share is one that they will go on making, less
     // the discount each time. Adding it up leaves only the spread of the changes (MacQueen, 1966).
-    let extrapolates = spare.is_some()
-        && (0..states).all(|state| !model.choices(state).is_empty())
-        && model.all_outcomes().all(|(_, outcome)| outcome.next < states);
+    let extrapolates = is_synchronous && !model.has_ends();
+    // A fixed order that jumps about would wait on memory for every state.
+    let laid_out = (order == Order::Outward).then(|| model.laid_out_as(&sequence));
     let mut random = Random::seed_from_u64(options.seed);
     loop {
         if order == Order::Random {
             sequence.shuffle(&mut random);
         }
-        let (changes, span) = sweep(problem, &sequence, &values, spare.as_ref().unwrap_or(&values), threads);
+        let (changes, span) =
+            sweep(problem, laid_out.as_ref(), &sequence, &values, spare.as_ref().unwrap_or(&values), threads);
         spare.iter_mut().for_each(|spare| mem::swap(spare, &mut values));
         let shared = if extrapolates { changes.0.midpoint(changes.1) } else { 0.0 };
         let rest = if extrapolates { shared * problem.gamma / (1.0 - problem.gamma) } else { 0.0 };
@@ -77,21 +86,31 @@ pub(super) fn on_states(
     }
 }
 
-/// Backs up the states of `sequence`. Returns the spans of their changes and of their new values.
-fn sweep(problem: Problem<'_>, sequence: &[u32], from: &Shared, to: &Shared, threads: usize) -> (Span, Span) {
-    let part = |states: &[u32]| {
-        states.iter().fold((Span::EMPTY, Span::ZERO), |(changes, span), &state| {
-            let (old, new) =
-                (from.get(state as usize), problem.back_up(state as usize, |next| from.get(next)).0);
-            to.0[state as usize].store(new.to_bits(), Relaxed);
+/// Backs up the states of `sequence`, whose choices may be `laid_out` in its order. Returns the
+/// spans of their changes and of their new values.
+fn sweep(
+    problem: Problem<'_>,
+    laid_out: Option<&Model>,
+    sequence: &[u32],
+    from: &Shared,
+    to: &Shared,
+    threads: usize,
+) -> (Span, Span) {
+    let (problem, size) =
+        (Problem { model: laid_out.unwrap_or(problem.model), ..problem }, sequence.len().div_ceil(threads));
+    let part = |first: usize| {
+        let states = sequence.iter().map(|&state| state as usize).enumerate().skip(first).take(size);
+        states.fold((Span::EMPTY, Span::ZERO), |(changes, span), (place, state)| {
+            let row = if laid_out.is_some() { place } else { state };
+            let (old, new) = (from.get(state), problem.back_up(row, |next| from.get(next)).0);
+            to.0[state].store(new.to_bits(), Relaxed);
             (changes.with(new - old), span.with(new))
         })
     };
-    let (own, others) = sequence.split_at(sequence.len().div_ceil(threads));
     thread::scope(|scope| {
         let workers: Vec<_> =
-            others.chunks(own.len()).map(|states| scope.spawn(move || part(states))).collect();
-        workers.into_iter().fold(part(own), |(changes, span), worker| {
+            (size..sequence.len()).step_by(size).map(|first| scope.spawn(move || part(first))).collect();
+        workers.into_iter().fold(part(0), |(changes, span), worker| {
             let theirs = worker.join().expect("a sweep does not panic");
             (changes.join(theirs.0), span.join(theirs.1))
         })
