@@ -14,11 +14,15 @@ fn main() {
     };
     println!(r#"cargo::rustc-cfg=kernel="{kernel}""#);
 
-    println!(r#"cargo::rustc-check-cfg=cfg(q_kernel, values("thumb", "fpu"))"#);
-    if ["thumbv6m", "thumbv7m", "thumbv7em", "thumbv8m"].iter().any(|core| target.starts_with(core)) {
-        println!(r#"cargo::rustc-cfg=q_kernel="thumb""#);
-        if target.ends_with("hf") {
-            println!(r#"cargo::rustc-cfg=q_kernel="fpu""#);
-        }
+    println!(r#"cargo::rustc-check-cfg=cfg(q_kernel, values("thumb", "thumb2", "fpu"))"#);
+    let is_any = |cores: &[&str]| cores.iter().any(|core| target.starts_with(core));
+    let has_thumb2 = is_any(&["thumbv7m", "thumbv7em", "thumbv8m.main"]);
+    let traits = [
+        ("thumb", has_thumb2 || is_any(&["thumbv6m", "thumbv8m.base"])),
+        ("thumb2", has_thumb2),
+        ("fpu", has_thumb2 && target.ends_with("hf")),
+    ];
+    for (name, _) in traits.into_iter().filter(|&(_, has)| has) {
+        println!(r#"cargo::rustc-cfg=q_kernel="{name}""#);
     }
 }

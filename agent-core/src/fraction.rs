@@ -61,22 +61,31 @@ impl Fraction {
     }
 
     /// `part / whole` to 16 bits, and at most 1.
-    pub(crate) fn ratio(part: u32, mut whole: u32) -> Self {
-        let mut part = part.min(whole);
+    pub(crate) fn ratio(mut part: u32, mut whole: u32) -> Self {
+        if part >= whole || part == 0 {
+            return if part >= whole { Self::ONE } else { Self::ZERO };
+        }
         while whole > 0xffff {
             (part, whole) = (part.div_ceil(2), whole.div_ceil(2));
         }
         ((part << 16) + whole / 2).checked_div(whole).map_or(Self::ONE, |q16| Self(q16 << (Self::BITS - 16)))
     }
 
-    /// `2^(-time / half_life)`, to three digits.
+    /// `2^(-time / half_life)`, to three digits, and 0 where that is below 16 bits.
     pub(crate) fn halved(time: u32, half_life: u32) -> Self {
-        let half_life = half_life.max(1);
-        let rest = Self::ratio(time % half_life, half_life).to_q16();
+        // Taking whole half-lives off one by one is quicker than to divide, on a core with no divider.
+        let (mut rest, mut halvings) = (time, 0);
+        while rest >= half_life.max(1) {
+            (rest, halvings) = (rest - half_life.max(1), halvings + 1);
+            if halvings > 17 {
+                return Self::ZERO;
+            }
+        }
+        let rest = Self::ratio(rest, half_life.max(1)).to_q16();
         // A cubic for `2^-x` that is exact at 0 and 1, in 65,536ths.
         let slope = 45_304 - ((rest * (15_121 - ((rest * 2585) >> 16))) >> 16);
         let mantissa = ((1 << 16) - ((rest * slope) >> 16)) << (Self::BITS - 16);
-        Self(mantissa.checked_shr(time / half_life).unwrap_or(0))
+        Self(mantissa >> halvings)
     }
 
     /// `count` times as much, and at most 1.

@@ -6,17 +6,26 @@ use anyhow::{Result, bail, ensure};
 use csv::StringRecord;
 
 /// Tried in this order, since a comma may also be a decimal mark.
-const SEPARATORS: [u8; 4] = [b'\t', b';', b'|', b','];
+pub const SEPARATORS: [u8; 4] = [b'\t', b';', b'|', b','];
 /// The typographer's minus sign.
 const MINUS: char = '\u{2212}';
 
-/// Shows `visit` each row that is not empty, with its line. Cells keep the spaces around them.
-pub fn for_each_row(text: &str, mut visit: impl FnMut(u64, &StringRecord) -> Result<()>) -> Result<()> {
+/// The one of the [`SEPARATORS`] that a file of numbers uses.
+pub fn separator_of_numbers(text: &str) -> u8 {
     // A title may hold any punctuation, but the last row holds only data.
     let last = text.lines().rev().find(|line| line.contains(|letter: char| letter.is_ascii_digit()));
     let is_used = |separator: &u8| last.is_some_and(|last| last.contains(char::from(*separator)));
+    SEPARATORS.into_iter().find(is_used).unwrap_or(b',')
+}
+
+/// Shows `visit` each row that is not empty, with its line. Cells keep the spaces around them.
+pub fn for_each_row(
+    text: &str,
+    separator: u8,
+    mut visit: impl FnMut(u64, &StringRecord) -> Result<()>,
+) -> Result<()> {
     let mut reader = csv::ReaderBuilder::new()
-        .delimiter(SEPARATORS.into_iter().find(is_used).unwrap_or(b','))
+        .delimiter(separator)
         .has_headers(false)
         .flexible(true)
         .from_reader(text.as_bytes());
@@ -26,7 +35,16 @@ pub fn for_each_row(text: &str, mut visit: impl FnMut(u64, &StringRecord) -> Res
             // The reader's position is where the last row ended, before any empty lines.
             let (line, byte) = record.position().map_or((0, 0), |at| (at.line(), at.byte() as usize));
             let skipped = text.as_bytes()[byte..].iter().take_while(|byte| b"\r\n".contains(byte));
-            visit(line + skipped.filter(|&&byte| byte == b'\n').count() as u64, &record)?;
+            let line = line + skipped.filter(|&&byte| byte == b'\n').count() as u64;
+            let holds_rows = |cell: &str| {
+                cell.lines().skip(1).any(|inner| inner.matches(char::from(separator)).count() >= 3)
+            };
+            let swallows = record.as_slice().contains('\n') && record.iter().any(holds_rows);
+            ensure!(
+                !swallows,
+                "line {line}: a quote is not closed, so the rows after it are inside its cell"
+            );
+            visit(line, &record)?;
         }
     }
     Ok(())
@@ -38,12 +56,12 @@ pub fn plain(heading: &str) -> String {
     name.to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), "")
 }
 
-/// Whether a comma in this number can only be a decimal mark.
-pub fn shows_decimal_comma(cell: &str) -> bool {
-    cell.contains(',') && !may_be_thousands(cell, ',')
+/// Whether `mark` is in this number, and can only be a decimal mark.
+pub fn shows_decimal(cell: &str, mark: char) -> bool {
+    cell.contains(mark) && !may_be_thousands(cell, mark)
 }
 
-/// `decimal_comma` is whether another cell has [shown](shows_decimal_comma) that the file uses one.
+/// `decimal_comma` is whether another cell has [shown](shows_decimal) that the file uses one.
 pub fn number<F: FromStr + Copy + Into<f64>>(cell: &str, decimal_comma: bool) -> Result<F> {
     ensure!(
         !may_be_thousands(cell, if decimal_comma { '.' } else { ',' }),

@@ -4,6 +4,7 @@ use fieldq_tests::{
     programs::{Desk, number},
     trials::SEEDS,
 };
+use host_core::statistics::Rounded;
 use rayon::prelude::*;
 
 /// Each task and its change. The first three are of the kinds that chose the defaults.
@@ -49,7 +50,7 @@ fn trial(env: &str, change: &str, seed: u32, place: &str) -> Returns {
 
 fn main() {
     println!(
-        "| Task | Change | Before | Frozen | Adapting | Won back | Greedily | By seed | Unchanged: loss, steps learned |"
+        "| Task | Change | Before | Frozen | Adapting | Won back | Greedily | Frozen → adapting, by seed | Unchanged: loss, steps learned |"
     );
     println!("|---|---|--:|--:|--:|--:|--:|---|--:|");
     // A board learns the same bits as the host, and far more slowly, so it takes one seed of each task.
@@ -60,19 +61,18 @@ fn main() {
         let mean = |part: fn(&Returns) -> f64| runs.iter().map(part).sum::<f64>() / runs.len() as f64;
         let [before, frozen, late, adapted] =
             [mean(|run| run.before), mean(|run| run.frozen), mean(|run| run.late), mean(|run| run.adapted)];
-        let won = |after: f64, before: f64, frozen: f64| {
-            format!("{:.0}%", 100.0 * (after - frozen) / (before - frozen))
-        };
-        let by_seed: Vec<String> = runs.iter().map(|run| won(run.late, run.before, run.frozen)).collect();
+        let won = |after: f64| format!("{:.0}%", 100.0 * (after - frozen) / (before - frozen));
+        let by_seed: Vec<String> =
+            runs.iter().map(|run| format!("{} → {}", Rounded(run.frozen), Rounded(run.late))).collect();
         let loss = runs
             .iter()
             .map(|run| 100.0 * (run.before - run.unchanged.0) / run.before.abs())
             .fold(f64::MIN, f64::max);
         format!(
             "| {env} | `{change}` | {} | {} | {} | {} | {loss:.1}%, {} |\n",
-            [before, frozen, late].map(|mean| host_core::statistics::Rounded(mean).to_string()).join(" | "),
-            won(late, before, frozen),
-            won(adapted, before, frozen),
+            [before, frozen, late].map(|mean| Rounded(mean).to_string()).join(" | "),
+            won(late),
+            won(adapted),
             by_seed.join(", "),
             runs.iter().map(|run| run.unchanged.1).fold(0.0, f64::max)
         )

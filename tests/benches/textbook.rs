@@ -62,7 +62,7 @@ fn learning_curve(
     name: &str,
     learning: Learning,
     [runs, episodes]: [u64; 2],
-    score: fn((f64, usize)) -> f64,
+    score: impl Fn((f64, usize)) -> f64 + Sync,
 ) -> Curve {
     let run = |seed| {
         let shape = Shape::new(model.states(), model.interface.actions());
@@ -100,8 +100,9 @@ fn cliff() {
 
 fn maximization_bias() {
     let model = model(gambles());
+    let left = model.interface.action_names.iter().position(|name| name == "left").unwrap();
     let lines = [("Q-learning", Rule::QLearning), ("Double Q", Rule::DoubleQLearning)].map(|(name, rule)| {
-        let went_left = |(_, first)| if first == 0 { 100.0 } else { 0.0 };
+        let went_left = |(_, first)| if first == left { 100.0 } else { 0.0 };
         let mut curve =
             learning_curve(&model, name, Learning::new(rule, TENTH, TENTH), [10_000, 300], went_left);
         let most = curve.points.iter().map(|point| point[1]).fold(0.0, f64::max);

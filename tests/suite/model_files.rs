@@ -21,6 +21,14 @@ fn a_file_as_people_save_it_gives_the_same_values() {
         CLEAN.into(),
         format!("\u{feff}Machine model, v2\r\n\r\n{},,,,,\r\n", CLEAN.replace('\n', "\r\n\r\n")),
         CLEAN.replace(',', ";").replace('.', ",").replace("false", "FALSE").replace("-3", "\u{2212}3"),
+        CLEAN.replace('\n', "\r"),
+        CLEAN.replace("idle", "idle|1").replace("worn,", "\"worn\", "),
+        CLEAN
+            .replace("probability", "Probability (%)")
+            .replace("0.25", "25")
+            .replace("0.75", "75")
+            .replace(",1,", ",100,"),
+        CLEAN.lines().take(1).chain(CLEAN.lines().rev().take(5)).map(|line| format!("{line}\n")).collect(),
         CLEAN.replace(',', " , ").replace("idle , work", "IDLE , Work"),
         CLEAN.replace("0.25", "25%").replace("0.75", "3/4").replace(",false", ",").replace("true", "x"),
         CLEAN.replace(
@@ -59,7 +67,9 @@ fn a_bad_file_is_refused_by_its_row_and_nothing_is_written() {
         ("1500", "", &["line 3", "reward", "empty"]),
         ("2.5", "2,5", &["line 4", "more cells"]),
         ("-3,false", "-3,maybe", &["line 5", "`maybe`"]),
-        ("worn,wait,idle", "\n\nworn,wait,idel", &["line 7", "no row of its own"]),
+        ("worn,wait,idle", "\n\nworn,wait,idel", &["line 7", "`idel` has no row of its own"]),
+        ("terminated", "", &["line 2", "more cells"]),
+        ("0.5,false", "0.5,\"false", &["line 2", "quote is not closed"]),
         ("terminated", "termnated", &["`termnated`"]),
         (",reward", "", &["no `reward`"]),
         ("state,action,next_state,probability,reward,terminated", "", &["no header"]),
@@ -85,4 +95,11 @@ fn names_reach_the_policy_and_stay_text_and_a_model_is_an_environment() {
     let shown = desk.json("inspect run/policy.fqp");
     assert!(shown["bin_names"][0][1] == "b" && shown["actions"][1]["name"] == "stay");
     assert_eq!(number(&desk.json("eval run/policy.fqp --env model.csv --horizon 3"), "mean_return"), 5.0);
+    desk.write("other.csv", "state,action,next_state,reward\na,go,b,1\nb,stay,a,0");
+    desk.refuses("eval run/policy.fqp --env other.csv", "", &["the state `=1+1` against `a`"]);
+    desk.refuses(
+        "predict run/policy.fqp --env model.csv --out model.csv --overwrite",
+        "",
+        &["the environment itself"],
+    );
 }

@@ -187,3 +187,13 @@ fn an_environment_with_no_true_model_is_refused() {
     let firm = desk.json("plan gym:FrozenLake-v1 --env-arg is_slippery=false --gamma 0.5");
     assert_eq!(number(&firm, "start_value"), 0.5_f64.powi(5));
 }
+
+#[test]
+fn a_huge_penalty_spoils_no_other_value_and_a_plan_that_would_take_for_ever_is_refused() {
+    let (desk, header) = (Desk::default(), "state,action,next_state,probability,reward");
+    desk.write("trap.csv", format!("{header}\n0,0,0,1,-1\n0,1,1,1,-100\n0,2,1,1,-1e20"));
+    assert_within_bound(&desk.json("plan trap.csv --gamma 1"), &[-100.0, 0.0], 1e-6);
+    desk.write("long.csv", format!("{header}\n0,0,0,1,1\n0,0,1,1e-20,0"));
+    desk.refuses("plan long.csv --gamma 1", "", &["can outlast 10000000 steps"]);
+    desk.refuses("plan long.csv --gamma 0.99999999", "", &["after 10000000 sweeps"]);
+}

@@ -39,6 +39,8 @@ fn a_time_limit_bootstraps_and_large_values_fit() {
             desk.json(&format!("predict run/policy.fqp --env loop.csv --horizon 5 --method {options}"));
         assert!((numbers(&found, "values")[0] / 1e7 - 1.0).abs() < 0.02, "{options}: {found}");
     }
+    let far = desk.json("predict run/policy.fqp --env loop.csv --horizon 100 --gamma 0.999");
+    assert!((numbers(&far, "values")[0] / 1e9 - 1.0).abs() < 0.02, "{far}");
 }
 
 #[test]

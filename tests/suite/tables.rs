@@ -240,3 +240,40 @@ fn an_empty_q8_8_table_has_room_for_its_returns() {
     let learned = desk.json("practice run/policy.fqp --env cartpole --steps 20000 --out learned.fqp");
     assert_eq!(learned["saturations"], serde_json::json!({ "rewards": 0, "values": 0 }));
 }
+
+#[test]
+fn the_defaults_learn_a_value_that_takes_the_whole_horizon_to_earn() {
+    let desk = Desk::default();
+    for (gamma, now) in [(0.99, 97.0), (0.9999, 9700.0)] {
+        // A reward of 1 for ever is worth a little more than this one at once.
+        desk.write(
+            "wait.csv",
+            format!("state,action,next_state,reward\n0,0,2,{now}\n0,1,1,0\n1,0,1,1\n0,2,2,-1e6"),
+        );
+        desk.json(&format!("train wait.csv --agent q-learning --gamma {gamma} --out run --overwrite"));
+        let learned = q_values(&desk, "run")[0][1];
+        assert!((learned * (1.0 - gamma) / gamma - 1.0).abs() < 0.015, "{learned}");
+    }
+}
+
+#[test]
+fn a_huge_penalty_leaves_small_rewards_apart_or_is_refused() {
+    let desk = Desk::default();
+    let rows = |penalty| {
+        (0..3)
+            .map(|at| format!("{at},0,{0},1\n{at},1,{0},2\n{at},2,3,{penalty}\n", at + 1))
+            .collect::<String>()
+    };
+    desk.write("large.csv", format!("state,action,next_state,reward\n{}", rows(-1e7)));
+    desk.write("huge.csv", format!("state,action,next_state,reward\n{}", rows(-1e12)));
+    assert_eq!(number(&desk.json("train large.csv --agent q-learning --out large"), "mean_return"), 6.0);
+    desk.refuses(
+        "train huge.csv --agent q-learning --out huge",
+        "",
+        &["q16.16 tells none apart", "--number f32"],
+    );
+    assert_eq!(
+        number(&desk.json("train huge.csv --agent q-learning --number f32 --out huge"), "mean_return"),
+        6.0
+    );
+}

@@ -72,6 +72,9 @@ impl<'a> Adapter<'a> {
     }
 
     pub(crate) fn start_episode(&mut self) {
+        if self.waits {
+            self.gate.drop_return();
+        }
         self.inference.forget();
         self.turn.clear();
         self.waits = false;
@@ -88,8 +91,9 @@ impl<'a> Adapter<'a> {
 
     pub(crate) fn q_values(&mut self, observation: &[f32]) -> Result<QValues<'_>, Error> {
         let mut tiles = Tiles::new();
-        let (rows, _) = self.look(observation, Mask::ALL, &mut tiles)?;
-        self.correct(rows);
+        self.inference.quantize(observation)?.q_values()?;
+        self.locate(observation, &mut tiles)?;
+        self.correct(&tiles);
         Ok(self.inference.heads())
     }
 
@@ -104,39 +108,46 @@ impl<'a> Adapter<'a> {
         next: Next<'_, &[f32]>,
         explores: bool,
     ) -> Result<usize, Error> {
-        let mut tiles = Tiles::new();
-        let seen =
-            next.state().map(|(observation, mask)| self.look(observation, mask, &mut tiles)).transpose()?;
+        let Some((observation, mask)) = next.state() else {
+            return reward.map_or(Ok(0), |reward| self.learn(reward, None, true).map(|()| 0));
+        };
+        let (base, mut tiles) = (self.run(observation, mask)?, Tiles::new());
+        self.locate(observation, &mut tiles)?;
         if let Some(reward) = reward {
-            self.learn(reward, seen, next.ends())?;
+            self.learn(reward, Some((&tiles, base)), next.ends())?;
         }
-        match next.state().zip(seen) {
-            Some(((observation, mask), (rows, base))) if explores => {
-                self.choose(rows, base, mask).inspect(|_| self.inference.remember(observation))
-            }
-            _ => Ok(0),
+        if !explores {
+            return Ok(0);
         }
+        // That reward may have opened the gate.
+        self.locate(observation, &mut tiles)?;
+        self.choose(&tiles, base, mask).inspect(|_| self.inference.remember(observation))
     }
 
-    /// Runs the network. Returns the observation's tiles, and its value to the network in the critic's units.
-    fn look<'t>(
-        &mut self,
-        observation: &[f32],
-        mask: Mask<'_>,
-        tiles: &'t mut Tiles,
-    ) -> Result<(&'t [u32], Q16_16), Error> {
+    /// Runs the network, and returns its value of the observation in the critic's units.
+    fn run(&mut self, observation: &[f32], mask: Mask<'_>) -> Result<Q16_16, Error> {
         let values = self.inference.quantize(observation)?.q_values()?;
         let best = values.exact().nth(values.best(mask)?).unwrap_or(0);
         let shift = self.stored.spec.value_shift;
         let base = if shift < 0 { best >> -shift } else { best.saturating_mul(1 << shift.min(32)) };
-        Ok((
-            self.stored.pairs.tiles(observation, tiles)?,
-            Q16_16(base.clamp(-i64::from(i32::MAX), i32::MAX.into()) as i32),
-        ))
+        Ok(Q16_16(base.clamp(-i64::from(i32::MAX), i32::MAX.into()) as i32))
+    }
+
+    /// Finds where the values of the observation's tiles start, unless that is known already. Until
+    /// it learns, every correction is 0 and no tile matters.
+    fn locate(&self, observation: &[f32], tiles: &mut Tiles) -> Result<(), Error> {
+        if tiles.is_empty() && (self.steps > 0 || self.is_learning()) {
+            self.stored.pairs.tiles(observation, tiles)?;
+            tiles.iter_mut().for_each(|row| *row *= self.stored.actions as u32 + 1);
+        }
+        Ok(())
     }
 
     /// Adds the corrections to the advantages that the network has left.
     fn correct(&mut self, rows: &[u32]) {
+        if rows.is_empty() {
+            return;
+        }
         for (action, advantage) in self.inference.advantages_mut().iter_mut().enumerate() {
             *advantage += column(self.values, &self.stored, rows, action).0 >> self.stored.spec.action_shift;
         }
@@ -169,7 +180,7 @@ impl<'a> Adapter<'a> {
         }
         let Self { stored, values, td, turn, .. } = self;
         let reward = reward * stored.spec.reward_scale;
-        self.gate.add(&stored.spec.gate, td.reward(reward, 0), next.is_none());
+        self.gate.add(&stored.spec.gate, td.keep_reward(Q16_16::scaled(reward, 0)), next.is_none());
         if turn.waits() {
             let bootstrap = next.map_or(Q16_16(0), |(rows, base)| value(values, stored, rows, base));
             turn.complete(reward, 0, bootstrap, ends, td, |turn, position, td, target, noise| {
@@ -177,24 +188,19 @@ impl<'a> Adapter<'a> {
             });
             self.steps = self.steps.saturating_add(1);
         }
+        self.waits = false;
         if ends {
             self.start_episode();
         } else if !self.is_learning() {
             self.turn.clear();
         }
-        self.waits = false;
         Ok(())
     }
 }
 
 /// The mean over `rows` of an action's correction, or after the last action the value's.
 fn column(values: &[Q8_8], stored: &Corrections<'_>, rows: &[u32], column: usize) -> Q16_16 {
-    mean(
-        values,
-        column,
-        rows.iter().map(|&row| row as usize * (stored.actions + 1)),
-        stored.spec.tilings.trailing_zeros(),
-    )
+    mean(values, column, rows.iter().map(|&row| row as usize), stored.spec.tilings.trailing_zeros())
 }
 
 /// The critic's value of a state.
@@ -216,7 +222,7 @@ fn update(
     let td_error = td.keep(target.minus(value(values, stored, rows, Q16_16(base as i32))));
     let mut nudge = |column: usize, error, step_size| {
         for &row in rows {
-            if let Some(value) = values.get_mut(row as usize * (stored.actions + 1) + column) {
+            if let Some(value) = values.get_mut(row as usize + column) {
                 *value = td.keep(value.moved(error, Q16_16::rate(step_size), noise));
             }
         }

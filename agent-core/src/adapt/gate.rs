@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::table::Q16_16;
 
-/// The running mean moves by one part in `2^MEMORY_SHIFT` with each return.
-const MEMORY_SHIFT: u32 = 5;
+/// The running mean moves by one part in `2^MEMORY_SHIFT` with each return. That makes its own
+/// deviation an eleventh of theirs, so chance alone hardly ever opens the gate.
+const MEMORY_SHIFT: u32 = 6;
 
 /// The returns that the network earned before it was flashed, in the critic's Q16.16.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -51,9 +52,17 @@ impl Gate {
         self.mean < spec.threshold
     }
 
+    /// Forgets the rewards of an episode that was broken off.
+    pub fn drop_return(&mut self) {
+        self.blocks = Blocks::default();
+    }
+
     pub fn add(&mut self, spec: &GateSpec, reward: Q16_16, terminated: bool) {
         if let Some(total) = self.blocks.add(reward, terminated, spec.block_steps) {
-            self.mean += total.max(spec.floor).saturating_sub(self.mean) >> MEMORY_SHIFT;
+            // Rounding away from zero lets the mean reach a steady return.
+            let distance = total.max(spec.floor).saturating_sub(self.mean);
+            self.mean += (distance >> MEMORY_SHIFT)
+                + i64::from(distance > 0 && distance.trailing_zeros() < MEMORY_SHIFT);
         }
     }
 }

@@ -1,5 +1,3 @@
-use bytemuck::Zeroable;
-
 use super::{Learning, Number, Shape, StepSize, Wide, td::Td};
 use crate::Error;
 
@@ -30,6 +28,14 @@ impl<'a, W: Wide> Layers<'a, W> {
         Some(Self { shape, visits, row, shift, copies: learning.copies() })
     }
 
+    /// Refuses rows that are no state of the table.
+    #[inline]
+    pub fn check(&self, rows: &[u32]) -> Result<(), Error> {
+        let is_state =
+            rows.len() == self.shape.tilings && rows.iter().all(|&row| (row as usize) < self.shape.rows);
+        if is_state { Ok(()) } else { Err(Error::UnknownState) }
+    }
+
     /// The values of a state in one copy, or in all together.
     pub fn look<N: Number<Wide = W>>(
         &mut self,
@@ -37,22 +43,26 @@ impl<'a, W: Wide> Layers<'a, W> {
         rows: &[u32],
         copy: Option<usize>,
     ) -> Result<&[W], Error> {
-        let Shape { rows: count, actions, tilings } = self.shape;
-        if rows.len() != tilings || rows.iter().any(|&row| row as usize >= count) {
-            return Err(Error::UnknownState);
-        }
-        let (size, starts) = (count * actions, rows.iter().map(|&row| row as usize * actions));
-        let offset = copy.unwrap_or(0) * size;
-        if let (&[row], true) = (rows, copy.is_some() || self.copies == 1) {
-            let own = values.get(offset + row as usize * actions..).unwrap_or_default();
-            self.row.iter_mut().zip(own).for_each(|(wide, value)| *wide = value.widen());
+        self.check(rows)?;
+        let actions = self.shape.actions;
+        let (size, starts) = (self.shape.rows * actions, rows.iter().map(|&row| row as usize * actions));
+        let (first, joins) = (copy.unwrap_or(0) * size, copy.is_none() && self.copies == 2);
+        let join = |first: W, second: W| W::mean([first, second].into_iter(), 1);
+        if let &[row] = rows {
+            let own = |offset: usize| values.get(offset + row as usize * actions..).unwrap_or_default();
+            self.row.iter_mut().zip(own(first)).for_each(|(wide, value)| *wide = value.widen());
+            if joins {
+                self.row
+                    .iter_mut()
+                    .zip(own(size))
+                    .for_each(|(wide, value)| *wide = join(*wide, value.widen()));
+            }
             return Ok(self.row);
         }
         for (action, value) in self.row.iter_mut().enumerate() {
-            *value = mean(values, offset + action, starts.clone(), self.shift);
-            if copy.is_none() && self.copies == 2 {
-                *value =
-                    W::mean([*value, mean(values, size + action, starts.clone(), self.shift)].into_iter(), 1);
+            *value = mean(values, first + action, starts.clone(), self.shift);
+            if joins {
+                *value = join(*value, mean(values, size + action, starts.clone(), self.shift));
             }
         }
         Ok(self.row)
@@ -96,8 +106,6 @@ pub(crate) fn mean<N: Number>(
     cells: impl Iterator<Item = usize>,
     shift: u32,
 ) -> N::Wide {
-    N::Wide::mean(
-        cells.map(|cell| values.get(offset + cell).map_or(Zeroable::zeroed(), |value| value.widen())),
-        shift,
-    )
+    let values = values.get(offset..).unwrap_or_default();
+    N::mean(cells.map(|cell| values.get(cell).copied().unwrap_or(N::zeroed())), shift)
 }

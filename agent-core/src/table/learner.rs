@@ -126,6 +126,7 @@ impl<'a, N: Number> Learner<'a, N> {
     }
 
     /// Multiplies all that it has learned, so that the table's exponent becomes `value_exponent`.
+    /// That is refused if a value would not fit.
     pub fn rescale(&mut self, value_exponent: i8) -> Result<(), Error> {
         fn times<N: Number>(factor: f64) -> impl Fn(N) -> N {
             move |value| N::from_f64(value.to_f64() * factor)
@@ -133,6 +134,10 @@ impl<'a, N: Number> Learner<'a, N> {
         require(Learning { value_exponent, ..self.learning }.suits(self.shape()), Part::Learning)?;
         let power = |exponent: i8| f64::from(float::power_of_two(exponent.into()));
         let factor = power(value_exponent) / power(self.learning.value_exponent);
+        require(
+            self.values().iter().all(|value| (value.to_f64() * factor).abs() <= N::LIMIT.to_f64()),
+            Part::Table,
+        )?;
         self.values_mut().iter_mut().for_each(|value| *value = times(factor)(*value));
         self.sweeper.iter_mut().for_each(|sweeper| sweeper.rescale(times::<N::Wide>(factor)));
         self.learning.value_exponent = value_exponent;
@@ -196,14 +201,16 @@ impl<'a, N: Number> Learner<'a, N> {
     }
 
     /// Exchanges the current episode with `turn`, so that one table can learn from several
-    /// episodes that run side by side.
+    /// episodes that run side by side. It must have been made for this table's tilings and `n_step`.
     #[inline]
-    pub fn switch(&mut self, turn: &mut Turn<'a>) {
+    pub fn switch(&mut self, turn: &mut Turn<'a>) -> Result<(), Error> {
+        require(turn.is_like(&self.turn), Part::Learning)?;
         if self.is_plain {
             core::mem::swap(&mut self.table.pending, &mut turn.pending);
         } else {
             core::mem::swap(&mut self.turn, turn);
         }
+        Ok(())
     }
 
     /// See [`QLearner::explore`].
@@ -211,15 +218,20 @@ impl<'a, N: Number> Learner<'a, N> {
         if self.is_plain {
             return self.table.explore(only(rows)?, mask);
         }
-        let chooser = self.chooser();
-        let row = self.layers.look(self.table.values(), rows, None)?;
-        mask.check(row.len())?;
+        let actions = self.shape().actions;
+        mask.check(actions)?;
         let action = match self.turn.promised {
-            Some((first, action)) if rows.first() == Some(&first) && mask.allows(action) => action,
-            _ => chooser.choose(row, mask, &mut self.table.dice)?,
+            Some((first, action)) if rows.first() == Some(&first) && mask.allows(action) => {
+                self.layers.check(rows).map(|()| action)?
+            }
+            _ => self.chooser().choose(
+                self.layers.look(self.table.values(), rows, None)?,
+                mask,
+                &mut self.table.dice,
+            )?,
         };
         self.turn.promised = None;
-        self.turn.begin(rows.iter().map(|first| first * row.len() as u32 + action as u32));
+        self.turn.begin(rows.iter().map(|row| row * actions as u32 + action as u32));
         Ok(action)
     }
 
@@ -227,8 +239,7 @@ impl<'a, N: Number> Learner<'a, N> {
     /// episode is over.
     pub fn learn(&mut self, reward: f32, next: Next<'_, &[u32]>) -> Result<(), Error> {
         if self.is_plain {
-            let (reward, next) = (self.plain_reward(reward)?, next.try_map(only)?);
-            self.table.learn(reward, next)?;
+            return self.learn_plainly(reward, |table, reward| table.learn(reward, next.try_map(only)?));
         } else if !self.turn.waits() {
             return Err(Error::NoPendingAction);
         } else if !float::is_finite(reward) {
@@ -236,7 +247,7 @@ impl<'a, N: Number> Learner<'a, N> {
         } else {
             let copy = if self.learning.copies() == 2 { self.table.dice.below(2) } else { 0 };
             let bootstrap = self.bootstrap(next, copy)?;
-            let scaled = self.table.td.reward(reward, self.learning.value_exponent);
+            let scaled = self.table.td.keep_reward(N::Wide::scaled(reward, self.learning.value_exponent));
             if self.sweeper.is_some() {
                 self.sweep(scaled, next);
             } else {
@@ -254,18 +265,24 @@ impl<'a, N: Number> Learner<'a, N> {
             self.learn(reward, Next::Continues(rows, mask))?;
             return self.explore(rows, mask);
         }
-        let reward = self.plain_reward(reward)?;
-        let action = self.table.step(reward, only(rows)?, mask)?;
-        self.steps = self.steps.saturating_add(1);
-        Ok(action)
+        self.learn_plainly(reward, |table, reward| table.step(reward, only(rows)?, mask))
     }
 
+    /// Has the Q-learner `learn` from a reward at its scale, and counts the step if it does.
     #[inline(always)]
-    fn plain_reward(&mut self, reward: f32) -> Result<N::Wide, Error> {
+    fn learn_plainly<T>(
+        &mut self,
+        reward: f32,
+        learn: impl FnOnce(&mut QLearner<'a, N>, N::Wide) -> Result<T, Error>,
+    ) -> Result<T, Error> {
         if !float::is_finite(reward) {
             return Err(Error::RewardNotFinite);
         }
-        Ok(self.table.td.reward(reward, self.learning.value_exponent))
+        let reward = N::Wide::scaled(reward, self.learning.value_exponent);
+        let learned = learn(&mut self.table, nearest(reward))?;
+        self.table.td.keep_reward(reward);
+        self.steps = self.steps.saturating_add(1);
+        Ok(learned)
     }
 
     fn chooser(&self) -> Chooser<N::Wide> {

@@ -41,10 +41,10 @@ impl<W: Wide> Td<W> {
         if W::IS_DITHERED { self.rounding.roll() } else { 0 }
     }
 
-    /// A finite reward, at the table's scale.
+    /// The number in a scaled reward, which is counted if it saturated.
     #[inline(always)]
-    pub fn reward(&mut self, reward: f32, exponent: i8) -> W {
-        counted(W::scaled(reward, exponent), &mut self.saturations.rewards)
+    pub fn keep_reward(&mut self, reward: Fitted<W>) -> W {
+        counted(reward, &mut self.saturations.rewards)
     }
 
     /// `reward + discount * next`.

@@ -42,6 +42,11 @@ impl<'a> Turn<'a> {
         }
     }
 
+    #[inline]
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        (self.stride, self.capacity) == (other.stride, other.capacity)
+    }
+
     pub(crate) fn clear(&mut self) {
         (self.len, self.waits, self.promised) = (0, false, None);
     }

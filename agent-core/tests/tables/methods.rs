@@ -89,7 +89,7 @@ fn n_step_returns_equal_a_plain_sum_and_never_span_episodes_that_run_side_by_sid
             let (first, length) = (8 * (2 * half + lane), lengths[2 * half + lane]);
             if time < length {
                 let (state, is_last, ahead) = (first + time, time + 1 == length, n_step.min(length - time));
-                learner.switch(&mut turns[lane]);
+                learner.switch(&mut turns[lane]).unwrap();
                 learner.explore(&[state as u32], Mask::ALL).unwrap();
                 learner
                     .learn(
@@ -97,7 +97,7 @@ fn n_step_returns_equal_a_plain_sum_and_never_span_episodes_that_run_side_by_sid
                         Next::new(&[state as u32 + 1], Mask::ALL, is_last && terminates, is_last),
                     )
                     .unwrap();
-                learner.switch(&mut turns[lane]);
+                learner.switch(&mut turns[lane]).unwrap();
                 let last = if terminates && time + ahead == length { 0.0 } else { start[state + ahead] };
                 expected[state] =
                     rewards[state..state + ahead].iter().rev().fold(last, |sum, reward| reward + 0.5 * sum);

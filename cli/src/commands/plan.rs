@@ -110,10 +110,12 @@ impl Plan {
         set(&mut settings.seed, self.seed);
         set(&mut settings.table.number, self.number);
         settings.check()?;
+        settings.unused().inspect(|warning| eprintln!("{warning}"));
         settings.table.learning(settings.agent, false)?;
         let (source, folder) = (self.python.source(&self.env)?, self.out.map(RunFolder));
+        folder.iter().flat_map(RunFolder::files).try_for_each(|file| source.check_spares(&file))?;
         if !self.overwrite {
-            folder.iter().try_for_each(RunFolder::check_vacant)?;
+            folder.iter().try_for_each(|folder| folder.check_vacant(false))?;
         }
 
         let (started, mut bar) = (Instant::now(), Bar::new());
@@ -138,14 +140,22 @@ impl Plan {
             seed: settings.seed,
             ..chosen
         };
+        let (mut first_bound, mut shown) = (f64::INFINITY, u64::MAX);
         let plan = plan::solve(&model, options, |plan| {
-            bar.advance(
-                "planning",
-                plan.backups,
-                plan.backups,
-                format!("error bound {:.1e}", plan.error_bound),
-            );
+            // The bound falls by about the same factor in each sweep.
+            first_bound = if first_bound.is_finite() { first_bound } else { plan.error_bound };
+            let percent = (100.0 * (first_bound / plan.error_bound).log(first_bound / plan.tolerance))
+                .min(100.0) as u64;
+            if std::mem::replace(&mut shown, percent) != percent {
+                bar.advance("planning", percent, 100, format!("error bound {:.1e}", plan.error_bound));
+            }
         })?;
+        if plan.error_bound > plan.tolerance {
+            bar.note(format!(
+                "note: f64 cannot bound the error of values this large below {:.1e}",
+                plan.error_bound
+            ));
+        }
         let plan_seconds = started.elapsed().as_secs_f64();
 
         let values = StateValues::new(plan.solved_values(), |state| model.label(state));

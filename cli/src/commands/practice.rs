@@ -69,6 +69,7 @@ impl Practice {
     pub fn run(self) -> Result<Practiced> {
         check_replaces(&self.out, self.overwrite)?;
         let (file, source) = (PolicyFile::read(&self.policy)?, self.python.source(&self.env)?);
+        source.check_spares(&self.out)?;
         let setup =
             Setup { arguments: self.env_args.arguments(), horizon: self.horizon, ..Setup::for_policy(&file) };
         let simulator = Simulator::open(&source, setup)?;

@@ -140,6 +140,8 @@ impl Predict {
         );
         self.out.iter().try_for_each(|out| check_replaces(out, self.overwrite))?;
         let (file, source) = (PolicyFile::read(&self.policy)?, self.python.source(&self.env)?);
+        self.out.iter().try_for_each(|out| source.check_spares(out))?;
+        ensure!(self.out.as_ref() != Some(&self.policy), "--out is the policy itself");
         let mut settings =
             Settings { seed: self.seed, horizon: self.played.horizon, ..Settings::preset(AgentKind::Sarsa) };
         settings.gamma = self.gamma.unwrap_or(file.gamma());

@@ -132,6 +132,7 @@ impl ExportOptions {
 impl Train {
     pub fn run(self) -> Result<Exported> {
         let (source, folder) = (self.export.python.source(&self.env)?, RunFolder(self.out));
+        folder.files().try_for_each(|file| source.check_spares(&file))?;
         let _lock = folder.create()?;
         let stored = (self.resume && folder.has_run()).then(|| folder.load()).transpose()?;
         let stored_settings = stored.as_ref().map(|run| &run.job.settings);
@@ -170,7 +171,7 @@ impl Train {
             }
             None => {
                 if !self.overwrite {
-                    folder.check_vacant()?;
+                    folder.check_vacant(true)?;
                 }
                 if self.resume {
                     eprintln!(

@@ -36,7 +36,7 @@ const CRITIC_RANGE: f64 = 2.0;
 /// In deviations of a return: the drop that opens the gate, and the most that one return counts for.
 const GATE_DROP: f64 = 0.5;
 const GATE_FLOOR: f64 = 3.0;
-/// Returns that hardly vary are taken to deviate by this share of their mean.
+/// Returns that hardly vary are taken to deviate by this share of their mean, or of a gap.
 const LEAST_DEVIATION: f64 = 0.04;
 /// The observations that rank the inputs.
 const RANKING_SAMPLE: usize = 600;
@@ -125,17 +125,15 @@ fn gate(survey: &Survey, reward_scale: f32, always: bool) -> GateSpec {
         blocks.add(reward, terminated, block_steps).map(|total| total as f64)
     };
     let returns: Moments = survey.greedy_steps.iter().filter_map(add).collect();
+    let size = returns.mean().abs().max(survey.gap * f64::from(reward_scale) * 65_536.0);
     let below = |deviations: f64| {
-        (returns.mean() - deviations * returns.deviation().max(LEAST_DEVIATION * returns.mean().abs())) as i64
+        (returns.mean() - deviations * returns.deviation().max(LEAST_DEVIATION * size)) as i64
     };
-    // With every return exactly 0, any loss has to count.
-    let floor =
-        if returns.mean() == 0.0 && returns.deviation() == 0.0 { i64::MIN } else { below(GATE_FLOOR) };
     GateSpec {
         block_steps,
         expected: below(0.0),
         threshold: if always { i64::MAX } else { below(GATE_DROP) },
-        floor,
+        floor: below(GATE_FLOOR),
     }
 }
 

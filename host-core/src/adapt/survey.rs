@@ -17,8 +17,9 @@ use crate::{
 const SCALE_STEPS: usize = 20_000;
 const EPSILON: f64 = 0.3;
 /// The greedy episodes that show the return, as far as so many steps allow.
-const RETURN_EPISODES: usize = 320;
-const RETURN_STEPS: usize = 1_000_000;
+const RETURN_EPISODES: usize = 1280;
+const RETURN_STEPS: usize = 500_000;
+const FEWEST_RETURN_EPISODES: usize = 128;
 
 #[derive(Default)]
 pub struct Survey {
@@ -44,7 +45,9 @@ impl Survey {
         let mut survey = Self::default();
         file.with_agent(|agent| survey.measure_scales(file, agent, simulator, seeds))?;
         let (mut played, mut longest_cut) = (0, None);
-        while played < RETURN_EPISODES && survey.greedy_steps.len() < RETURN_STEPS {
+        while played < RETURN_EPISODES
+            && (survey.greedy_steps.len() < RETURN_STEPS || played < FEWEST_RETURN_EPISODES)
+        {
             let mut episodes = vec![Vec::new(); LANES];
             play_exploring(
                 simulator,

@@ -3,7 +3,7 @@
 mod actions;
 
 use agent_core::{
-    Policy,
+    Model, Policy,
     format::{self, ActionKind, Kind},
     limits::{MAX_ACTIONS, MAX_CHOICE, MAX_CONTROLS, MAX_INPUTS},
 };
@@ -26,6 +26,9 @@ pub struct Interface {
     pub action_parts: Vec<Field<ActionKind>>,
     /// One name for each action, or none.
     pub action_names: Vec<String>,
+    /// For a lone discrete input, one name for each of its values, or none. Only a table stores them.
+    #[serde(default)]
+    pub state_names: Vec<String>,
 }
 
 impl Interface {
@@ -38,6 +41,7 @@ impl Interface {
                 ActionKind::Choice { start: 0, count: actions as u32 },
             )],
             action_names: Vec::new(),
+            state_names: Vec::new(),
         }
     }
 
@@ -57,6 +61,12 @@ impl Interface {
             inputs: interface.inputs.iter().map(owned).collect(),
             action_parts: interface.action_parts.iter().map(owned).collect(),
             action_names: interface.action_names.iter().map(String::from).collect(),
+            state_names: match policy.model() {
+                Model::Table(table) if matches!(table.bins().axes().all(), [axis] if axis.choices > 0) => {
+                    table.spec().bin_names.iter().map(|(_, name)| name.into()).collect()
+                }
+                _ => Vec::new(),
+            },
         }
     }
 
@@ -95,10 +105,16 @@ impl Interface {
         for (ours, theirs) in self.action_names.iter().zip(&task.action_names) {
             ensure!(agree(ours, theirs), "{MISMATCH}: the action `{ours}` against `{theirs}`");
         }
+        for (ours, theirs) in self.state_names.iter().zip(&task.state_names) {
+            ensure!(
+                ours.to_lowercase() == theirs.to_lowercase(),
+                "{MISMATCH}: the state `{ours}` against `{theirs}`"
+            );
+        }
         Ok(())
     }
 
-    /// The input with this name or path, in any letter case.
+    /// The input with this name, path or index, in any letter case.
     pub fn find_input(&self, key: &str) -> Result<usize> {
         let plain = |text: &str| text.trim_start_matches('/').to_lowercase().replace(['-', ' '], "_");
         let has_name = |input: &Field| plain(&input.name) == plain(key);
@@ -107,6 +123,9 @@ impl Interface {
             (0..self.inputs.len()).filter(|&input| has_name(&self.inputs[input])).collect();
         match (&named[..], self.inputs.iter().position(has_path)) {
             (&[input], _) | ([], Some(input)) => Ok(input),
+            ([], None) if let Some(input) = key.parse().ok().filter(|&input| input < self.inputs.len()) => {
+                Ok(input)
+            }
             _ => {
                 let inputs: Vec<String> = self.inputs.iter().map(describe).collect();
                 bail!("`{key}` is not one of the inputs, which are {}", inputs.join(", "))

@@ -30,7 +30,6 @@ impl Model {
     /// Refuses bad probabilities and rewards, by their place. `starts` has weights that need not sum to 1.
     pub fn new(
         interface: Interface,
-        state_names: Vec<String>,
         mut starts: Vec<(u32, f64)>,
         mut transitions: Vec<Transition>,
     ) -> Result<Self> {
@@ -40,7 +39,7 @@ impl Model {
             transitions
                 .sort_unstable_by_key(|transition| (transition.state, transition.action, transition.line));
         }
-        let mut model = Self::empty(interface, state_names, transitions.len());
+        let mut model = Self::empty(interface, transitions.len());
         let mut goes_on = vec![false; states];
         for &Transition { state, next, reward, probability, .. } in &transitions {
             let outside = [Some(state), next].into_iter().flatten().find(|&state| state as usize >= states);
@@ -58,6 +57,11 @@ impl Model {
             })?;
         }
         model.first_choices.resize(states + 1, model.choices.len() as u32);
+
+        let nexts = transitions.iter().filter_map(|transition| transition.next);
+        model.dead_ends = nexts
+            .filter(|&next| !goes_on[next as usize] && model.choices(next as usize).is_empty())
+            .collect();
 
         starts.retain(|&(_, weight)| weight != 0.0);
         for &(state, weight) in &starts {
@@ -98,7 +102,7 @@ impl Model {
                 }));
             }
         }
-        Self::new(interface, Vec::new(), vec![(dynamics.start(), 1.0)], transitions)
+        Self::new(interface, vec![(dynamics.start(), 1.0)], transitions)
     }
 
     fn count_states(interface: &Interface) -> Result<usize> {

@@ -9,7 +9,7 @@ use agent_core::{
 use anyhow::{Context, Result, bail, ensure};
 use csv::StringRecord;
 
-use super::{Model, Transition};
+use super::{Model, Transition, labels::Labels};
 use crate::{files, interface::Interface, sheet};
 
 #[derive(Clone, Copy)]
@@ -33,14 +33,17 @@ const HEADINGS: [&[&str]; 7] = [
     &["terminated", "done", "terminal", "isterminal", "end"],
     &["start", "initial"],
 ];
+/// The header is within this many lines of the top.
+const TITLE_LINES: usize = 200;
 const REQUIRED: usize = 4;
 /// Any other heading may be a misspelling, and to pass over its column would change the model.
-const PASSED_OVER: [&str; 5] = ["note", "comment", "description", "unnamed", "index"];
+const PASSED_OVER: [&str; 6] = ["note", "remark", "comment", "description", "unnamed", "index"];
 const EXPECTED: &str = "the columns are state, action, next_state and reward, and may be probability, terminated, start and note";
 
 /// Reads the model in a file.
 pub fn read_csv(path: &Path) -> Result<Model> {
     let read = |text: String| {
+        let text = if text.contains('\n') { text } else { text.replace('\r', "\n") };
         let rows = Rows::parse(&text)?;
         drop(text);
         rows.into_model()
@@ -51,15 +54,33 @@ pub fn read_csv(path: &Path) -> Result<Model> {
 /// Where each [`Column`] is.
 struct Header {
     places: [Option<usize>; HEADINGS.len()],
-    cells: usize,
+    /// For each cell of a row, whether it may hold anything. A first one with no heading numbers the rows.
+    is_headed: Vec<bool>,
+    is_in_percent: bool,
 }
 
 impl Header {
+    /// The plain form of each of these cells, and which of them heads each column.
+    fn find<'c>(cells: impl Iterator<Item = &'c str>) -> (Vec<String>, [Option<usize>; HEADINGS.len()]) {
+        let plain: Vec<String> =
+            cells.map(|cell| sheet::plain(&cell.replace(['\'', '′', '’'], "prime"))).collect();
+        let places = HEADINGS.map(|names| plain.iter().position(|cell| names.contains(&cell.as_str())));
+        (plain, places)
+    }
+
+    /// The separator that makes the most headings of any of the first lines.
+    fn separator(text: &str) -> u8 {
+        let headings = |separator: u8, line: &str| {
+            Self::find(line.split(char::from(separator))).1.iter().flatten().count()
+        };
+        let most =
+            |&separator: &u8| text.lines().take(TITLE_LINES).map(|line| headings(separator, line)).max();
+        sheet::SEPARATORS.into_iter().max_by_key(most).unwrap_or(b',')
+    }
+
     /// The header that this row is, unless it is a title.
     fn read(row: &StringRecord) -> Result<Option<Self>> {
-        let plain: Vec<String> =
-            row.iter().map(|cell| sheet::plain(&cell.replace(['\'', '′', '’'], "prime"))).collect();
-        let places = HEADINGS.map(|names| plain.iter().position(|cell| names.contains(&cell.as_str())));
+        let (plain, places) = Self::find(row.iter());
         if places.iter().flatten().count() < 2 {
             return Ok(None);
         }
@@ -81,65 +102,18 @@ impl Header {
                 HEADINGS[missing][0].replace("nextstate", "next_state")
             );
         }
-        Ok(Some(Self { places, cells: row.len() }))
+        let is_headed =
+            plain.iter().enumerate().map(|(place, cell)| place == 0 || !cell.is_empty()).collect();
+        let is_in_percent =
+            places[Column::Probability as usize].is_some_and(|place| row[place].contains('%'));
+        Ok(Some(Self { places, is_headed, is_in_percent }))
     }
 
     fn cell<'r>(&self, row: &'r StringRecord, column: Column) -> Option<&'r str> {
-        self.places[column as usize].map(|place| row.get(place).unwrap_or_default().trim())
-    }
-}
-
-/// States or actions as a file spells them: whole numbers, or names in any letter case.
-#[derive(Default)]
-struct Labels {
-    names: Vec<String>,
-    known: HashMap<String, u32>,
-    /// The lowest and the highest number.
-    range: Option<(i32, i32)>,
-}
-
-impl Labels {
-    /// The code of the first name. Those of numbers are below it.
-    const NAMED: u32 = 4 * MAX_CHOICE as u32;
-
-    fn code(&mut self, cell: &str) -> Result<u32> {
-        let whole = || sheet::number(cell, true).ok().filter(|number: &f64| number.fract() == 0.0);
-        if let Some(number) = cell.parse::<i32>().ok().map(f64::from).or_else(whole) {
-            ensure!(number.abs() < f64::from(MAX_CHOICE), "{cell} is past the limit of ±{MAX_CHOICE}");
-            let number = number as i32;
-            self.range =
-                Some(self.range.map_or((number, number), |(low, high)| (low.min(number), high.max(number))));
-            return Ok((number + MAX_CHOICE) as u32);
-        }
-        ensure!(!cell.is_empty(), "the cell is empty");
-        let code = *self.known.entry(cell.to_lowercase()).or_insert(Self::NAMED + self.names.len() as u32);
-        if code - Self::NAMED == self.names.len() as u32 {
-            self.names.push(cell.into());
-        }
-        Ok(code)
-    }
-
-    /// The lowest number, and how many there are from it to the highest.
-    fn numbers(&self) -> (i32, u32) {
-        self.range.map_or((0, 0), |(low, high)| (low, (high - low + 1) as u32))
-    }
-
-    fn count(&self) -> u32 {
-        self.numbers().1 + self.names.len() as u32
-    }
-
-    /// Counts through the numbers, and then the names in the order that they first appear.
-    fn index(&self, code: u32) -> u32 {
-        let (low, numbers) = self.numbers();
-        code.checked_sub(Self::NAMED)
-            .map_or(code.wrapping_sub((low + MAX_CHOICE) as u32), |name| numbers + name)
-    }
-
-    /// A name for each index, if any has one.
-    fn all_names(&self) -> Vec<String> {
-        let (low, numbers) = self.numbers();
-        let numbers = (low..).take(if self.names.is_empty() { 0 } else { numbers as usize });
-        numbers.map(|number| number.to_string()).chain(self.names.iter().cloned()).collect()
+        self.places[column as usize].map(|place| {
+            // After a space, the reader takes quotes for part of the text.
+            row.get(place).unwrap_or_default().trim().trim_matches('"')
+        })
     }
 }
 
@@ -157,26 +131,37 @@ struct Rows {
 
 impl Rows {
     fn parse(text: &str) -> Result<Self> {
-        let mut decimal_comma = false;
+        let (separator, mut shown) = (Header::separator(text), [false; 2]);
         // A comma can only be inside a cell that is quoted, or that has another separator.
-        if text.contains(['"', ';', '\t', '|']) && text.contains(',') {
-            Self::for_each(text, |header, _, row| {
-                let mut numbers = [Column::Probability, Column::Reward]
+        if separator != b',' || text.contains('"') {
+            Self::for_each(text, separator, |header, _, row| {
+                for cell in [Column::Probability, Column::Reward]
                     .into_iter()
-                    .filter_map(|column| header.cell(row, column));
-                decimal_comma |= numbers.any(sheet::shows_decimal_comma);
+                    .filter_map(|column| header.cell(row, column))
+                {
+                    shown = [
+                        shown[0] || sheet::shows_decimal(cell, ','),
+                        shown[1] || sheet::shows_decimal(cell, '.'),
+                    ];
+                }
                 Ok(())
             })?;
         }
+        // Semicolons come from countries that write a decimal comma.
+        let decimal_comma = shown[0] || (separator == b';' && !shown[1]);
         let mut rows = Self::default();
-        Self::for_each(text, |header, line, row| rows.push(header, line, row, decimal_comma))?;
+        Self::for_each(text, separator, |header, line, row| rows.push(header, line, row, decimal_comma))?;
         Ok(rows)
     }
 
     /// Shows `visit` each row below the header.
-    fn for_each(text: &str, mut visit: impl FnMut(&Header, u64, &StringRecord) -> Result<()>) -> Result<()> {
+    fn for_each(
+        text: &str,
+        separator: u8,
+        mut visit: impl FnMut(&Header, u64, &StringRecord) -> Result<()>,
+    ) -> Result<()> {
         let mut header = None;
-        sheet::for_each_row(text, |line, row| {
+        sheet::for_each_row(text, separator, |line, row| {
             let visited = match &header {
                 Some(header) => visit(header, line, row),
                 None => Header::read(row).map(|found| header = found),
@@ -188,8 +173,10 @@ impl Rows {
 
     fn push(&mut self, header: &Header, line: u64, row: &StringRecord, decimal_comma: bool) -> Result<()> {
         ensure!(
-            row.iter().skip(header.cells).all(|cell| cell.trim().is_empty()),
-            "it has more cells than the header; if a comma is a decimal mark, use a point"
+            row.iter()
+                .enumerate()
+                .all(|(place, cell)| header.is_headed.get(place) == Some(&true) || cell.trim().is_empty()),
+            "it has more cells than the header has headings; if a comma is a decimal mark, use a point"
         );
         let cell = |column| header.cell(row, column);
         let required = |column| cell(column).unwrap_or_default();
@@ -200,8 +187,9 @@ impl Rows {
             "" if ends => None,
             next => Some(self.state_labels.code(next).context("next_state")?).filter(|_| !ends),
         };
+        let unit = |cell: &str| if header.is_in_percent && !cell.ends_with('%') { 0.01 } else { 1.0 };
         let probability = cell(Column::Probability)
-            .map_or(Ok(1.0), |cell| share(cell, decimal_comma))
+            .map_or(Ok(1.0), |cell| share(cell, decimal_comma).map(|share| share * unit(cell)))
             .context("probability")?;
         let reward = sheet::number(required(Column::Reward), decimal_comma).context("reward")?;
         self.transitions.push(Transition { state, action: 0, next, probability, reward, line: line as u32 });
@@ -221,23 +209,26 @@ impl Rows {
     }
 
     fn into_model(mut self) -> Result<Model> {
-        let (states, actions) = (&self.state_labels, &self.action_labels);
+        let (states, actions) = (self.state_labels.numbering(), self.action_labels.numbering());
         ensure!(!self.transitions.is_empty(), "it has no row below its header");
         ensure!(
-            actions.count() as usize <= MAX_ACTIONS,
+            actions.count as usize <= MAX_ACTIONS,
             "its actions span {}; the limit is {MAX_ACTIONS}",
-            actions.count()
+            actions.count
         );
         ensure!(
-            states.count() < MAX_CHOICE as u32,
+            states.count < MAX_CHOICE as u32,
             "its states span {}; the limit is {}",
-            states.count(),
+            states.count,
             MAX_CHOICE - 1
         );
-        let start = |labels: &Labels| if labels.names.is_empty() { labels.numbers().0 } else { 0 };
-        let mut interface = Interface { action_names: actions.all_names(), ..Interface::plain(1, 1) };
-        interface.action_parts[0].kind = ActionKind::Choice { start: start(actions), count: actions.count() };
-        interface.inputs[0].kind = Kind::Choice { start: start(states), count: states.count() };
+        let mut interface = Interface {
+            action_names: actions.names.clone(),
+            state_names: states.names.clone(),
+            ..Interface::plain(1, 1)
+        };
+        interface.action_parts[0].kind = ActionKind::Choice { start: actions.start, count: actions.count };
+        interface.inputs[0].kind = Kind::Choice { start: states.start, count: states.count };
         interface.inputs[0].path.clear();
 
         if !self.marks_starts {
@@ -246,24 +237,23 @@ impl Rows {
         let mut starts: Vec<_> =
             self.starts.iter().map(|(&code, &weight)| (states.index(code), weight)).collect();
         starts.sort_by_key(|&(state, _)| state);
-        let mut has_rows = vec![false; states.count() as usize];
+        let mut has_rows = vec![false; states.count as usize];
         for (transition, action) in self.transitions.iter_mut().zip(self.actions) {
             transition.state = states.index(transition.state);
             transition.next = transition.next.map(|next| states.index(next));
             transition.action = actions.index(action) as u8;
             has_rows[transition.state as usize] = true;
         }
-        let dangling = self
-            .transitions
-            .iter()
-            .find(|transition| transition.next.is_some_and(|next| !has_rows[next as usize]));
-        if let Some(transition) = dangling.filter(|_| self.marks_ends) {
+        let dangling = |transition: &Transition| {
+            Some((transition.line, transition.next.filter(|&next| !has_rows[next as usize])?))
+        };
+        if let Some((line, next)) = self.transitions.iter().find_map(dangling).filter(|_| self.marks_ends) {
             bail!(
-                "line {}: it does not end its episode, and its next state has no row of its own",
-                transition.line
+                "line {line}: it does not end its episode, and its next state `{}` has no row of its own",
+                states.label(next)
             );
         }
-        Model::new(interface, states.all_names(), starts, self.transitions)
+        Model::new(interface, starts, self.transitions)
     }
 }
 

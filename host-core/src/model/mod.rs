@@ -2,8 +2,9 @@
 
 mod build;
 mod csv_file;
+mod labels;
 
-use std::ops::Range;
+use std::{collections::BTreeSet, ops::Range};
 
 use agent_core::{Mask, Random, format::Kind};
 use anyhow::Result;
@@ -20,10 +21,10 @@ use crate::{interface::Interface, policy::PolicyFile};
 pub struct Model {
     /// Its one discrete input, and its actions.
     pub interface: Interface,
-    /// One name for each state, or none.
-    pub state_names: Vec<String>,
     /// The states that episodes start in, each with its probability.
     pub starts: Vec<(u32, f64)>,
+    /// The states that a transition leads to and none starts from.
+    dead_ends: BTreeSet<u32>,
     /// For each state, the index of its first choice; and then their count.
     first_choices: Vec<u32>,
     choices: Vec<Choice>,
@@ -78,15 +79,15 @@ impl Model {
 
     /// A state as its user knows it.
     pub fn label(&self, state: usize) -> String {
-        self.state_names.get(state).cloned().unwrap_or_else(|| self.observation(state).to_string())
+        self.interface.state_names.get(state).cloned().unwrap_or_else(|| self.observation(state).to_string())
     }
 
     /// A note on the states that offer no action, since a misspelt one is among them.
     pub fn note(&self) -> Option<String> {
         const SHOWN: usize = 5;
-        let ends = || (0..self.states()).filter(|&state| self.choices(state).is_empty());
-        let names: Vec<String> = ends().take(SHOWN).map(|state| self.label(state)).collect();
-        let more = ends().skip(SHOWN).count();
+        let names: Vec<String> =
+            self.dead_ends.iter().take(SHOWN).map(|&state| self.label(state as usize)).collect();
+        let more = self.dead_ends.len().saturating_sub(SHOWN);
         let more = if more > 0 { format!(" and {more} more") } else { String::new() };
         (!names.is_empty()).then(|| {
             format!("note: these states have no actions, so they end an episode: {}{more}", names.join(", "))
@@ -150,7 +151,7 @@ impl Model {
     /// The choices of each state of `sequence` in turn, to be read from front to back. Outcomes
     /// keep the numbers that their states have here.
     pub(crate) fn laid_out_as(&self, sequence: &[u32]) -> Self {
-        let mut copy = Self::empty(self.interface.clone(), Vec::new(), self.transitions());
+        let mut copy = Self::empty(self.interface.clone(), self.transitions());
         for &state in sequence {
             copy.first_choices.push(copy.choices.len() as u32);
             for choice in self.choices(state as usize) {
@@ -162,10 +163,10 @@ impl Model {
         copy
     }
 
-    fn empty(interface: Interface, state_names: Vec<String>, transitions: usize) -> Self {
+    fn empty(interface: Interface, transitions: usize) -> Self {
         Self {
             interface,
-            state_names,
+            dead_ends: BTreeSet::new(),
             starts: Vec::new(),
             first_choices: Vec::new(),
             choices: Vec::new(),
@@ -219,7 +220,7 @@ impl Model {
                 }));
             }
         }
-        Self::new(self.interface.clone(), self.state_names.clone(), self.starts.clone(), transitions)
+        Self::new(self.interface.clone(), self.starts.clone(), transitions)
     }
 }
 

@@ -31,7 +31,7 @@ pub fn read_csv(path: &Path, interface: &Interface) -> Result<Vec<Vec<f32>>> {
 
 fn parse(text: &str, inputs: &[Field]) -> Result<Vec<Vec<f32>>> {
     let mut rows = Vec::new();
-    sheet::for_each_row(text, |line, cells| {
+    sheet::for_each_row(text, sheet::separator_of_numbers(text), |line, cells| {
         rows.push(Row { line, cells: cells.iter().map(|cell| cell.trim().into()).collect() });
         Ok(())
     })?;
@@ -52,7 +52,7 @@ fn parse(text: &str, inputs: &[Field]) -> Result<Vec<Vec<f32>>> {
     }
     let columns = named.map_or_else(|| by_position(header, data, inputs), |(_, columns)| Ok(columns))?;
     let mut cells = data.iter().flat_map(|row| columns.iter().map(|&column| row.cell(column)));
-    let decimal_comma = cells.any(sheet::shows_decimal_comma);
+    let decimal_comma = cells.any(|cell| sheet::shows_decimal(cell, ','));
     let observation = |row: &Row| {
         let place = |column: usize| format!("line {}, column {}", row.line, column + 1);
         columns

@@ -1,7 +1,8 @@
 //! How far values can be from the exact ones, given how much one more backup would change them.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
+use super::MAX_SWEEPS;
 use crate::model::Model;
 
 /// An error is at most the largest residual, `|backup - value|`, once for each step that it can
@@ -9,10 +10,9 @@ use crate::model::Model;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Bound {
     horizon: Horizon,
-    tolerance: f64,
-    /// The error of one backup in `f64`, as a share of the magnitudes in it.
+    pub tolerance: f64,
+    /// The error of one backup in `f64`, as a share of the largest value. The reward of a best action is at most twice that.
     rounding: f64,
-    largest_reward: f64,
     /// No state is worth more.
     pub ceiling: f64,
 }
@@ -51,7 +51,7 @@ impl Span {
 
 impl Bound {
     /// Refuses a discount under which the values might not converge. The default `tolerance` is a
-    /// millionth, or that share of the largest reward if that is less.
+    /// millionth, or that share of the largest best reward of a state if that is less.
     pub fn new(model: &Model, gamma: f64, tolerance: Option<f64>) -> Result<Self> {
         ensure!((0.0..=1.0).contains(&gamma), "gamma is {gamma}, and values converge only from 0 to 1");
         ensure!(tolerance.is_none_or(|tolerance| tolerance > 0.0), "the tolerance must be above 0");
@@ -73,15 +73,10 @@ impl Bound {
             Horizon::Steps(steps) => ending.1 + steps * going_on.1.max(0.0),
             Horizon::Costs { prize, .. } => prize,
         };
-        let largest_reward = going_on.join(ending).magnitude();
+        let best = |state| model.choices(state).iter().map(|choice| choice.reward).reduce(f64::max);
+        let largest_reward = (0..model.states()).filter_map(best).fold(Span::ZERO, Span::with).magnitude();
         let tolerance = tolerance.unwrap_or(1e-6 * largest_reward.clamp(f64::MIN_POSITIVE, 1.0));
-        Ok(Self {
-            horizon,
-            tolerance,
-            rounding: (widest + 4) as f64 * f64::EPSILON / 2.0,
-            largest_reward,
-            ceiling,
-        })
+        Ok(Self { horizon, tolerance, rounding: (widest + 8) as f64 * f64::EPSILON / 2.0, ceiling })
     }
 
     /// The largest error of values within `values`, if no residual is above `residual`.
@@ -102,7 +97,7 @@ impl Bound {
     }
 
     fn noise(&self, values: Span) -> f64 {
-        self.rounding * (values.magnitude() + self.largest_reward)
+        self.rounding * values.magnitude()
     }
 }
 
@@ -112,14 +107,17 @@ fn undiscounted(model: &Model, going_on: f64, ending: f64) -> Result<Horizon> {
     if let Some(state) = endless(model, false) {
         bail!("no episode ends from state {}, {cure}", model.label(state));
     }
-    match endless(model, true) {
-        None => Ok(Horizon::Steps(longest_mean_episode(model))),
-        Some(_) if going_on < 0.0 => Ok(Horizon::Costs { cost: -going_on, prize: ending }),
-        Some(state) => bail!(
+    if going_on < 0.0 && going_on.is_finite() {
+        return Ok(Horizon::Costs { cost: -going_on, prize: ending });
+    }
+    if let Some(state) = endless(model, true) {
+        bail!(
             "from state {} a policy can go on for ever, and not every step has a cost, {cure}",
             model.label(state)
-        ),
+        );
     }
+    let steps = longest_mean_episode(model);
+    steps.map(Horizon::Steps).with_context(|| format!("an episode can outlast {MAX_SWEEPS} steps, {cure}"))
 }
 
 /// A state from which no policy can end an episode, or with `by_choice`, one that some policy never ends it from.
@@ -148,10 +146,10 @@ fn endless(model: &Model, by_choice: bool) -> Option<usize> {
 
 /// A bound on the mean steps of any policy, where each ends its episodes: if at most half of them
 /// outlast some steps, the mean is at most twice those.
-fn longest_mean_episode(model: &Model) -> f64 {
+fn longest_mean_episode(model: &Model) -> Option<f64> {
     let mut survival: Vec<f64> =
         (0..=model.states()).map(|state| f64::from(state < model.states())).collect();
-    let mut steps = 0.0;
+    let mut steps = 0;
     while survival.iter().any(|&share| share > 0.5) {
         let longest = |state| {
             model
@@ -161,7 +159,7 @@ fn longest_mean_episode(model: &Model) -> f64 {
                 .fold(0.0, f64::max)
         };
         survival = (0..model.states()).map(longest).chain([0.0]).collect();
-        steps += 1.0;
+        steps = Some(steps + 1).filter(|&steps| steps <= MAX_SWEEPS)?;
     }
-    2.0 * steps
+    Some(2.0 * steps as f64)
 }

@@ -7,13 +7,16 @@ mod prioritized;
 mod real_time;
 mod sweeps;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 pub use policy::to_policy;
 
 use crate::model::{Choice, Model};
 use bound::{Bound, Span};
+
+/// The most backups of each state, on average. That is enough for a discount of 0.99999.
+const MAX_SWEEPS: u64 = 10_000_000;
 
 /// Which states are backed up when.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -76,6 +79,8 @@ pub struct Plan {
     pub solved: Option<Vec<bool>>,
     /// No solved value is further than this from the exact one.
     pub error_bound: f64,
+    /// The bound to stop at. `f64` may be too coarse to reach it.
+    pub tolerance: f64,
     /// How often all the actions of one state were valued.
     pub backups: u64,
 }
@@ -100,8 +105,13 @@ impl Plan {
 pub fn solve(model: &Model, options: Options, mut watch: impl FnMut(&Plan)) -> Result<Plan> {
     let problem =
         Problem { model, gamma: options.gamma, bound: Bound::new(model, options.gamma, options.tolerance)? };
-    let mut plan =
-        Plan { values: vec![0.0; model.states() + 1], solved: None, error_bound: f64::INFINITY, backups: 0 };
+    let mut plan = Plan {
+        values: vec![0.0; model.states() + 1],
+        solved: None,
+        error_bound: f64::INFINITY,
+        tolerance: problem.bound.tolerance,
+        backups: 0,
+    };
     match options.method {
         Method::ValueIteration | Method::GaussSeidel | Method::Async => {
             sweeps::on_states(problem, options, &mut plan, &mut watch)
@@ -110,6 +120,11 @@ pub fn solve(model: &Model, options: Options, mut watch: impl FnMut(&Plan)) -> R
         Method::RealTime => real_time::solve(problem, options.seed, &mut plan, &mut watch),
         Method::PrioritizedSweeping => prioritized::solve(problem, &mut plan, &mut watch),
     }
+    ensure!(
+        !problem.is_spent(&plan),
+        "the error may still be {:.1e} after {MAX_SWEEPS} sweeps; use a lower gamma or a higher --tolerance",
+        plan.error_bound
+    );
     Ok(plan)
 }
 
@@ -157,6 +172,10 @@ impl<'m> Problem<'m> {
     /// Notes the error that this `residual` leaves in values within `span`, and says whether to stop.
     fn settles(&self, plan: &mut Plan, residual: f64, span: Span) -> bool {
         plan.error_bound = self.bound.error(residual, span);
-        self.bound.is_met(residual, span)
+        self.bound.is_met(residual, span) || self.is_spent(plan)
+    }
+
+    fn is_spent(&self, plan: &Plan) -> bool {
+        plan.backups >= MAX_SWEEPS * self.model.states() as u64
     }
 }

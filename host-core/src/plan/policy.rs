@@ -12,12 +12,17 @@ use crate::{
     model::Model,
     policy::{Label, PolicyFile, TableContents},
     settings::Settings,
-    tabular::{Binning, check_suits, demote, exponent_for, with_number},
+    tabular::{Binning, check_budget, check_suits, demote, exponent_for, unit, usual, with_number},
 };
 
 /// The policy that is greedy on the plan's values, and learns on as the settings say.
 pub fn to_policy(model: &Model, plan: &Plan, settings: &Settings) -> Result<PolicyFile> {
-    with_number!(settings.table.number, to_table(model, plan, settings))
+    ensure!(
+        settings.table.initial_value == 0.0,
+        "a plan's table starts at the planned values; leave out initial_value"
+    );
+    let policy = with_number!(settings.table.number, to_table(model, plan, settings))?;
+    check_budget(&policy, settings).map(|()| policy)
 }
 
 fn to_table<N: Number>(model: &Model, plan: &Plan, settings: &Settings) -> Result<PolicyFile> {
@@ -37,8 +42,9 @@ fn to_table<N: Number>(model: &Model, plan: &Plan, settings: &Settings) -> Resul
         .map(|(_, value)| value)
         .chain(rewards)
         .fold(0.0, |peak, value| value.abs().max(peak));
+    let best_reward = |state| model.choices(state).iter().map(|choice| choice.reward).reduce(f64::max);
     let learning = Learning {
-        value_exponent: exponent_for::<N>(peak)?,
+        value_exponent: exponent_for::<N>(peak, usual((0..states).filter_map(best_reward)))?,
         ..settings.table.learning(settings.agent, false)?
     };
 
@@ -60,10 +66,7 @@ fn to_table<N: Number>(model: &Model, plan: &Plan, settings: &Settings) -> Resul
     }
 
     let examples: Vec<_> = [0, states / 2, states - 1].map(|state| vec![model.observation(state)]).into();
-    let mut binning = Binning::fit(&examples, interface, settings, 0)?;
-    if binning.names.is_empty() {
-        binning.names = model.state_names.iter().map(|name| (0, name.clone())).collect();
-    }
+    let binning = Binning::fit(&examples, interface, settings, 0)?;
     check_suits(&learning, binning.bins()?.shape(actions))?;
     let values = values.repeat(learning.copies());
     TableContents::new(&binning, learning, &values)?.to_file(Label {
@@ -76,8 +79,7 @@ fn to_table<N: Number>(model: &Model, plan: &Plan, settings: &Settings) -> Resul
 
 fn just_below<N: Number>(value: N) -> N {
     N::from_f64(match N::TYPE {
-        NumberType::Q16_16 => value.to_f64() - 1.0 / 65_536.0,
-        NumberType::Q8_8 => value.to_f64() - 1.0 / 256.0,
+        NumberType::Q16_16 | NumberType::Q8_8 => value.to_f64() - unit::<N>(),
         NumberType::F32 => (value.to_f64() as f32).next_down().into(),
     })
 }

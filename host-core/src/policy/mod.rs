@@ -140,7 +140,7 @@ fn encode(
     known_answers: u8,
     data: &[u8],
 ) -> Result<Vec<u8>> {
-    let Interface { inputs, action_parts, action_names } = label.interface;
+    let Interface { inputs, action_parts, action_names, .. } = label.interface;
     let (inputs, action_parts, action_names) = (pack(inputs)?, pack(action_parts)?, pack(action_names)?);
     let mut body = Body {
         sequence: label.sequence,

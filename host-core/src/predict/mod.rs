@@ -18,13 +18,12 @@ use crate::{
     seeds::{Purpose, Seeds},
     settings::{Settings, fraction},
     simulator::Simulator,
+    statistics::Moments,
     tabular::{Binning, ValueScale, with_number},
 };
 
-/// The episodes that show the range of real inputs.
+/// The episodes that show the range of real inputs, and how often one ends.
 const SURVEY_EPISODES: usize = 2 * LANES;
-/// With little or no discount, values are taken to lean on this many steps, or on the horizon.
-const USUAL_HORIZON: u32 = 200;
 
 /// How many rewards a return has before it bootstraps.
 #[derive(Clone, Copy, Debug)]
@@ -70,39 +69,38 @@ impl Request<'_> {
         with_number!(self.settings.table.number, predict(self, simulator, progress))
     }
 
-    fn binning(&self, simulator: &mut Simulator, seeds: &mut Seeds) -> Result<Binning> {
-        let (policy, mut seen) = (self.file.policy(), Vec::new());
-        match policy.model() {
+    /// The states, and the share of the steps that terminate an episode.
+    fn survey(&self, simulator: &mut Simulator, seeds: &mut Seeds) -> Result<(Binning, f64)> {
+        let (policy, mut seen, mut ends) = (self.file.policy(), Vec::new(), Moments::default());
+        let (episodes, mut random) = (seeds.take(SURVEY_EPISODES), seeds.generator());
+        play_exploring(simulator, &episodes, self.file, self.epsilon, &mut random, |_, lane| {
+            seen.push(lane.observation.clone());
+            if lane.steps > 0 {
+                ends.add(lane.terminated.into());
+            }
+            Ok(())
+        })?;
+        let binning = match policy.model() {
             Model::Table(table) if table.bins().tilings() == 1 && self.settings.table.bins.is_none() => {
-                Ok(Binning::of(table))
+                Binning::of(table)
             }
-            _ => {
-                play_exploring(
-                    simulator,
-                    &seeds.take(SURVEY_EPISODES),
-                    self.file,
-                    self.epsilon,
-                    &mut seeds.generator(),
-                    |_, lane| {
-                        seen.push(lane.observation.clone());
-                        Ok(())
-                    },
-                )?;
-                Binning::fit(&seen, simulator.interface(), self.settings, size_of::<f32>())
-            }
-        }
+            _ => Binning::fit(&seen, simulator.interface(), self.settings, size_of::<f32>())?,
+        };
+        Ok((binning, ends.mean()))
     }
 
     /// By default the step size falls with a state's visits: as in a plain mean where returns are
     /// whole, and more slowly the more they lean on other values.
-    fn learning(&self, horizon: u32) -> Result<Learning> {
+    fn learning(&self, horizon: u32, ending_share: f64) -> Result<Learning> {
         let (rule, n_step) = match self.target {
             Return::Steps(steps) => (Rule::Sarsa, steps.min(horizon)),
             Return::Whole => (Rule::MonteCarlo, horizon),
         };
         ensure!(n_step <= MAX_N_STEP, "a return has at most {MAX_N_STEP} steps; give a shorter --horizon");
-        let patience = (1.0 / (1.0 - self.settings.gamma.powi(n_step as i32)))
-            .min(f64::from(horizon.max(USUAL_HORIZON) / n_step));
+        // Near the time limit, returns are shorter.
+        let length = n_step.min(horizon.div_ceil(2));
+        let leaning = (self.settings.gamma * (1.0 - ending_share)).powi(length as i32);
+        let patience = (1.0 / (1.0 - leaning)).min(u16::MAX.into());
         let by_visit = Schedule {
             start: Fraction::ONE,
             end: Fraction::ZERO,
@@ -128,8 +126,8 @@ fn predict<N: Number>(
     progress: &mut dyn Progress,
 ) -> Result<Prediction> {
     let mut seeds = Seeds::new(request.settings.seed, Purpose::Report);
-    let (binning, learning) =
-        (request.binning(simulator, &mut seeds)?, request.learning(simulator.horizon())?);
+    let (binning, ending_share) = request.survey(simulator, &mut seeds)?;
+    let learning = request.learning(simulator.horizon(), ending_share)?;
     let (bins, discount) = (binning.bins()?, request.settings.discount());
     let (mut values, mut work) =
         (vec![N::zeroed(); bins.states()], vec![0; learning.work_words(bins.shape(1))]);

@@ -105,10 +105,15 @@ impl RunFolder {
         self.0.join(RUN_FILE).exists()
     }
 
-    /// Refuses a folder in which a new run would replace a file.
-    pub fn check_vacant(&self) -> Result<()> {
+    /// The files that a run may replace.
+    pub fn files(&self) -> impl Iterator<Item = PathBuf> {
+        FILES.into_iter().map(|name| self.0.join(name))
+    }
+
+    /// Refuses a folder in which a new run would replace a file. The cure depends on whether the command `can_resume`.
+    pub fn check_vacant(&self, can_resume: bool) -> Result<()> {
         let Some(name) = FILES.into_iter().find(|name| self.0.join(name).exists()) else { return Ok(()) };
-        let resume = if self.has_run() { "carry on with --resume, " } else { "" };
+        let resume = if can_resume && self.has_run() { "carry on with --resume, " } else { "" };
         bail!(
             "{} already holds a run's {name}; {resume}choose another --out, or replace it with --overwrite",
             self.0.display()

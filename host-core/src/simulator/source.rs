@@ -55,6 +55,14 @@ impl Source {
         };
         Ok(Self::Gymnasium { target, python: python() })
     }
+
+    /// Refuses to write `out` if that is this environment's own file of transitions.
+    pub fn check_spares(&self, out: &Path) -> Result<()> {
+        let is_own =
+            matches!(self, Self::Transitions(own) if out.canonicalize().is_ok_and(|out| out == *own));
+        ensure!(!is_own, "{} is the environment itself; choose another --out", out.display());
+        Ok(())
+    }
 }
 
 impl fmt::Display for Source {

@@ -53,7 +53,7 @@ impl Subprocess {
         self.input.write_all(&DYNAMICS.to_le_bytes()).map_err(|_| self.died())?;
         self.receive()?;
         let (starts, transitions) = read_dynamics(&self.message);
-        Model::new(interface, Vec::new(), starts, transitions).context("cannot use the environment's P")
+        Model::new(interface, starts, transitions).context("cannot use the environment's P")
     }
 
     fn greet(

@@ -75,6 +75,10 @@ impl Binning {
         let (stated, tilings) = (Edges::by_input(&settings.edges, interface)?, settings.table.tilings);
         let is_real = interface.inputs.iter().any(|input| input.kind == Kind::Real);
         ensure!(is_real || tilings == 1, "tile coding is for real inputs, and these are all discrete");
+        ensure!(
+            is_real || settings.table.bins.is_none(),
+            "bins are for real inputs, and these are all discrete"
+        );
         let sorted = |input: usize| {
             let mut values: Vec<f32> = observations.iter().map(|observation| observation[input]).collect();
             values.sort_by(f32::total_cmp);
@@ -93,6 +97,9 @@ impl Binning {
                 binning.names.extend(
                     stated.iter().flat_map(|stated| &stated.names).map(|name| (input as u8, name.clone())),
                 );
+            }
+            if binning.names.is_empty() {
+                binning.names = interface.state_names.iter().map(|name| (0, name.clone())).collect();
             }
             binning
         };

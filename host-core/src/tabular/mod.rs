@@ -16,7 +16,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 pub use binning::Binning;
 use binning::Survey;
-pub use scale::{ValueScale, exponent_for};
+pub use scale::{ValueScale, exponent_for, unit, usual};
 use schedule::Schedules;
 use session::{Session, State};
 
@@ -146,6 +146,7 @@ fn train_as<N: Number>(
         |session, seconds| save_session(session, seconds).map(drop),
         progress,
     )?;
+    session.check_resolution()?;
     save_session(&session, clock.seconds())
 }
 
@@ -154,7 +155,7 @@ fn start<N: Number>(simulator: &mut Simulator, settings: &Settings) -> Result<(P
     let mut seeds = Seeds::new(settings.seed, Purpose::Training);
     let survey = Survey::take(simulator, settings.gamma, &mut seeds)?;
     let (interface, initial) = (simulator.interface(), settings.table.initial_value);
-    let value_exponent = exponent_for::<N>(survey.largest_value.max(initial.abs()))?;
+    let value_exponent = exponent_for::<N>(survey.largest_value.max(initial.abs()), None)?;
     let learning = Learning { value_exponent, ..settings.table.learning(settings.agent, true)? };
     let value_bytes = size_of::<N>() + if learning.has_visits() { size_of::<u32>() } else { 0 };
     let state_bytes = interface.actions() * learning.copies() * value_bytes;
@@ -181,11 +182,11 @@ pub(crate) fn check_suits(learning: &Learning, shape: Shape) -> Result<()> {
     Ok(())
 }
 
-fn check_budget(policy: &PolicyFile, settings: &Settings) -> Result<()> {
+pub(crate) fn check_budget(policy: &PolicyFile, settings: &Settings) -> Result<()> {
     let (bytes, budget) = (policy.bytes().len(), settings.export.budget.unwrap_or(usize::MAX));
     ensure!(
         bytes <= budget,
-        "the table needs {bytes} bytes and the budget is {budget}; raise it, or train with --number q8.8 or fewer --bins"
+        "the table needs {bytes} bytes and the budget is {budget}; raise it, or use --number q8.8 or fewer --bins"
     );
     Ok(())
 }

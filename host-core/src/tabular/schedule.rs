@@ -17,9 +17,11 @@ const FEWEST_STEPS: u64 = 200_000;
 const MOST_STEPS: u64 = 2_000_000;
 /// Those of a table that stops once it has settled.
 const MOST_AVERAGING_STEPS: u64 = 3_000_000;
-/// A value's step size halves in this share of the discount's horizon, counted in visits.
-const HALF_LIFE_SHARE: f64 = 0.2;
-/// The share of the step size that is left at the end of an annealing, which takes the noise out.
+/// The discount's horizon is taken to be within these steps.
+const HORIZONS: [f64; 2] = [20.0, 20_000.0];
+/// The share of a step size by visits that is left at the end.
+const FINAL_VISITS_SHARE: f64 = 0.12;
+/// That of any other.
 const FINAL_STEP_SHARE: f64 = 0.01;
 /// Random actions cost an off-policy rule nothing in a simulator, and show it the states off its path.
 const BOLD_EPSILON: f64 = 0.3;
@@ -33,8 +35,8 @@ pub struct Schedules {
     pub least: u64,
     /// The rule, with the memory of a host.
     pub rule: Rule,
-    /// `None` anneals it.
-    step_size: Option<StepSize>,
+    /// With the share of it that is left at the end.
+    step_size: (StepSize, f64),
     exploration: Exploration,
 }
 
@@ -46,10 +48,12 @@ impl Schedules {
         let is_exact = interface.inputs.iter().all(|input| input.kind != Kind::Real);
         let averages = is_exact && !matches!(own.rule, Rule::PrioritizedSweeping(_));
         let is_off_policy = !matches!(own.rule, Rule::Sarsa | Rule::ExpectedSarsa);
-        let half_life = (HALF_LIFE_SHARE / (1.0 - settings.gamma)).clamp(10.0, 200.0);
-        // Large first steps drive two tables so far apart that each talks the other out of good actions.
+        // A value that takes its first horizon of visits to halve its step size forgets its start as
+        // fast as its noise. Large first steps drive two tables so far apart that each talks the
+        // other out of good actions, so theirs are smaller and fall later.
+        let horizon = (1.0 / (1.0 - settings.gamma)).clamp(HORIZONS[0], HORIZONS[1]);
         let start = if own.rule == Rule::DoubleQLearning { FIRST_STEP_SIZE } else { 1.0 };
-        let steps = (half_life / start).round() as u32;
+        let steps = (horizon / start).round() as u32;
         let by_visit =
             Schedule { start: fraction(start), end: Fraction::ZERO, decay: Decay::Harmonic, steps };
         let (planned, least) = match settings.steps {
@@ -58,10 +62,12 @@ impl Schedules {
             None => [(STEPS_PER_VALUE * values as u64).clamp(FEWEST_STEPS, MOST_STEPS); 2].into(),
         };
         let table = &settings.table;
-        let step_size = if table.leaves_step_size() {
-            averages.then_some(StepSize::ByVisit(by_visit))
-        } else {
-            Some(own.step_size)
+        let step_size = match (table.leaves_step_size(), averages) {
+            (false, _) => (own.step_size, 1.0),
+            (true, true) => (StepSize::ByVisit(by_visit), FINAL_VISITS_SHARE),
+            (true, false) => {
+                (StepSize::ByStep(Schedule::constant(fraction(FIRST_STEP_SIZE))), FINAL_STEP_SHARE)
+            }
         };
         let bold = Exploration::EpsilonGreedy(Schedule::constant(fraction(BOLD_EPSILON)));
         let rule = match own.rule {
@@ -85,10 +91,12 @@ impl Schedules {
         }
     }
 
-    /// How to learn in the round that ends with `steps`.
+    /// How to learn in the round that ends with `steps`. The last half takes the noise out of the values.
     pub fn at(&self, steps: u64) -> (StepSize, Exploration) {
         let lateness = (2.0 * steps as f64 / self.planned.max(1) as f64 - 1.0).max(0.0);
-        let annealed = Schedule::constant(fraction(FIRST_STEP_SIZE * FINAL_STEP_SHARE.powf(lateness)));
-        (self.step_size.unwrap_or(StepSize::ByStep(annealed)), self.exploration)
+        let (mut step_size, final_share) = self.step_size;
+        let (StepSize::ByStep(schedule) | StepSize::ByVisit(schedule)) = &mut step_size;
+        schedule.start = fraction(schedule.start.to_f64() * final_share.powf(lateness));
+        (step_size, self.exploration)
     }
 }

@@ -2,22 +2,22 @@
 
 use std::{mem, ops::Range};
 
-use agent_core::table::{Bins, Exploration, Learner, Number, NumberType, Tiles, Turn};
-use anyhow::Result;
+use agent_core::table::{Bins, Exploration, Learner, Number, Tiles, Turn};
+use anyhow::{Result, ensure};
 use rand::Rng;
 use serde::{Deserialize, Serialize};
 
 use super::{
     demote,
-    scale::{ValueScale, peak},
+    scale::{ValueScale, peak, resolution, usual},
     schedule::Schedules,
 };
 use crate::{
-    play::{LANES, one_by_one, play, returns},
+    play::{LANES, one_by_one, play_watched, returns},
     progress::Progress,
     run::{Clock, Measurement},
     seeds::{Purpose, Seeds},
-    settings::Settings,
+    settings::{Settings, spell},
     simulator::{Command, Simulator},
     statistics::{Moments, Rounded},
 };
@@ -31,9 +31,8 @@ const ROUNDS: u64 = 100;
 const STEPS_PER_TRIAL_STEP: u64 = 10;
 /// After this many steps for each value, a table shows how large its values will be.
 const SETTLING_STEPS: u64 = 50;
-/// Values that move by less than this share of the largest, in a round, have settled. In Q8.8,
-/// rounding alone moves them by more than in the others.
-const SETTLED_CHANGE: [f64; 2] = [1e-5, 2e-4];
+/// A value has settled if a round moves it by no more than this share of it, and this many units of its type.
+const SETTLED_CHANGE: (f64, f64) = (1e-5, 3.0);
 
 /// One lane's episode in progress.
 struct Episode<'a> {
@@ -145,13 +144,7 @@ impl<'a, N: Number> Session<'a, N> {
                 })?;
                 clock.tick(|seconds| save(self, seconds))?;
             }
-            let change = self
-                .real_values()
-                .iter()
-                .zip(before)
-                .fold(0.0, |most, (now, then)| (now - then).abs().max(most));
-            self.state.is_settled =
-                change < SETTLED_CHANGE[usize::from(N::TYPE == NumberType::Q8_8)] * peak(&self.learner);
+            self.state.is_settled = self.has_kept(&before);
             self.state.rounds.push((self.state.steps, returns));
             self.scale.fit(&mut self.learner, self.state.steps >= SETTLING_STEPS * values as u64)?;
             let detail = recent.known_mean().map(|mean| format!("exploring return {}", Rounded(mean)));
@@ -198,9 +191,9 @@ impl<'a, N: Number> Session<'a, N> {
                 let offered = self.state.offered[row as usize * actions..][..actions].iter_mut();
                 offered.enumerate().for_each(|(action, offered)| *offered |= lane.mask().allows(action));
             }
-            self.learner.switch(&mut episode.turn);
+            self.learner.switch(&mut episode.turn)?;
             commands.push((index, Command::Step(self.learner.explore(rows, lane.mask())?.into())));
-            self.learner.switch(&mut episode.turn);
+            self.learner.switch(&mut episode.turn)?;
         }
         simulator.run(&commands)?;
         self.state.steps += lanes as u64;
@@ -210,9 +203,9 @@ impl<'a, N: Number> Session<'a, N> {
             let lane = simulator.lane(index);
             let next = lane.next().try_map(|observation| self.bins.rows(observation, &mut tiles))?;
             self.scale.admit(&mut self.learner, lane.reward)?;
-            self.learner.switch(&mut episode.turn);
+            self.learner.switch(&mut episode.turn)?;
             self.learner.learn(lane.reward as f32, next)?;
-            self.learner.switch(&mut episode.turn);
+            self.learner.switch(&mut episode.turn)?;
             episode.total += lane.reward;
             if lane.ended() {
                 ended(mem::take(&mut episode.total));
@@ -220,6 +213,27 @@ impl<'a, N: Number> Session<'a, N> {
             }
         }
         simulator.run(&commands)
+    }
+
+    /// Whether it has learned something, and is still at the [real values](Self::real_values) from `before`.
+    fn has_kept(&self, before: &[f64]) -> bool {
+        let (share, rounding) = (SETTLED_CHANGE.0, SETTLED_CHANGE.1 * resolution(&self.learner));
+        let is_kept = |(now, then): (f64, &f64)| (now - then).abs() <= share * now.abs() + rounding;
+        before.iter().any(|&value| value != 0.0) && self.real_values().into_iter().zip(before).all(is_kept)
+    }
+
+    /// Refuses a table whose largest values have left it too coarse for the rewards of its own play.
+    pub fn check_resolution(&self) -> Result<()> {
+        let (resolution, usual) = (resolution(&self.learner), self.scale.usual_reward.unwrap_or(f64::MAX));
+        ensure!(
+            2.0 * resolution <= usual,
+            "with values up to {}, {} tells none apart below {}, and the usual reward is {}; use --number f32, or a smaller penalty",
+            Rounded(peak(&self.learner)),
+            spell(N::TYPE),
+            Rounded(resolution),
+            Rounded(usual)
+        );
+        Ok(())
     }
 
     /// The values in units of reward.
@@ -233,7 +247,12 @@ impl<'a, N: Number> Session<'a, N> {
         let actor = one_by_one(|lane| {
             Ok(self.learner.act(self.bins.rows(&lane.observation, &mut Tiles::new())?, lane.mask())?.into())
         });
-        let played = play(simulator, &self.state.selection.take(episodes), actor)?;
+        let mut rewards = Vec::new();
+        let played = play_watched(simulator, &self.state.selection.take(episodes), actor, |_, lane| {
+            rewards.push(lane.reward);
+            Ok(())
+        })?;
+        self.scale.usual_reward = usual(rewards);
         Ok((returns(&played), played.iter().map(|episode| u64::from(episode.steps)).sum()))
     }
 

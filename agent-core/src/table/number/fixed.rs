@@ -62,6 +62,14 @@ impl Number for Q16_16 {
         self.plus(Self(times(td_error.0, step_size, noise >> 16)))
     }
 
+    #[inline(always)]
+    fn mean(values: impl Iterator<Item = Self>, shift: u32) -> Self {
+        // Summing the halves apart needs no wider type.
+        let add = |(high, low), value: Self| (high + (value.0 >> 16), low + (value.0 & 0xffff));
+        let (high, low): (i32, i32) = values.fold((0, 0), add);
+        Self((high << (16 - shift)) + (low >> shift))
+    }
+
     fn to_f64(self) -> f64 {
         f64::from(self.0) / 65_536.0
     }
@@ -92,6 +100,11 @@ impl Number for Q8_8 {
         let change = times(td_error.0, step_size, noise << 8 >> 16);
         let exact = i32::from(self.0) + (change >> 8) + (((change & 0xff) + (noise >> 24) as i32) >> 8);
         exact.try_into().map(Self).map_err(|_| Self(if exact < 0 { -i16::MAX } else { i16::MAX }))
+    }
+
+    #[inline(always)]
+    fn mean(values: impl Iterator<Item = Self>, shift: u32) -> Q16_16 {
+        Q16_16(values.map(|value| i32::from(value.0)).sum::<i32>() << (8 - shift))
     }
 
     fn to_f64(self) -> f64 {
@@ -154,14 +167,6 @@ impl Wide for Q16_16 {
     fn toward(self, other: Self, share: Fraction) -> Self {
         let part = |value: Self| times(value.0, share.to_q16(), 1 << 15);
         Self(self.0 - part(self) + part(other))
-    }
-
-    #[inline]
-    fn mean(values: impl Iterator<Item = Self>, shift: u32) -> Self {
-        // Summing the halves apart needs no wider type.
-        let add = |(high, low), value: Self| (high + (value.0 >> 16), low + (value.0 & 0xffff));
-        let (high, low): (i32, i32) = values.fold((0, 0), add);
-        Self((high << (16 - shift)) + (low >> shift))
     }
 
     fn falloff(self, temperature: Self) -> Fraction {

@@ -33,6 +33,12 @@ impl Number for f32 {
         fit(self + step_size * td_error)
     }
 
+    #[inline(always)]
+    fn mean(values: impl Iterator<Item = Self>, shift: u32) -> Self {
+        let sum = values.reduce(|sum, value| sum + value).unwrap_or_default();
+        if shift == 0 { sum } else { sum * float::power_of_two(-(shift as i32)) }
+    }
+
     fn to_f64(self) -> f64 {
         self.into()
     }
@@ -83,12 +89,6 @@ impl Wide for f32 {
 
     fn toward(self, other: Self, share: Fraction) -> Self {
         self + share.to_f32() * (other - self)
-    }
-
-    #[inline]
-    fn mean(values: impl Iterator<Item = Self>, shift: u32) -> Self {
-        let sum = values.reduce(|sum, value| sum + value).unwrap_or_default();
-        if shift == 0 { sum } else { sum * float::power_of_two(-(shift as i32)) }
     }
 
     fn falloff(self, temperature: Self) -> Fraction {

@@ -48,8 +48,16 @@ pub(crate) fn nearest<T>(result: Fitted<T>) -> T {
     number
 }
 
+mod sealed {
+    /// The step kernels know these types by their layout, so there can be no others.
+    pub trait Sealed {}
+    impl Sealed for super::Q16_16 {}
+    impl Sealed for super::Q8_8 {}
+    impl Sealed for f32 {}
+}
+
 /// A value in a table.
-pub trait Number: Pod + PartialOrd + Debug {
+pub trait Number: Pod + PartialOrd + Debug + sealed::Sealed {
     /// Its name.
     const TYPE: NumberType;
     /// The highest value. An update saturates here and at its negative.
@@ -67,6 +75,9 @@ pub trait Number: Pod + PartialOrd + Debug {
     /// `self + step_size * td_error`. Fixed point rounds up with a probability equal to the fraction
     /// lost, given uniform `noise`. So a change smaller than one unit still counts on average.
     fn moved(self, td_error: Self::Wide, step_size: Rate<Self>, noise: u32) -> Fitted<Self>;
+
+    /// The mean of `2^shift` values, which are at most 16.
+    fn mean(values: impl Iterator<Item = Self>, shift: u32) -> Self::Wide;
 
     /// The exact value.
     fn to_f64(self) -> f64;
@@ -110,9 +121,6 @@ pub trait Wide: Number<Wide = Self> {
 
     /// The point that is `share` of the way from `self` to `other`.
     fn toward(self, other: Self, share: Fraction) -> Self;
-
-    /// The mean of `2^shift` values.
-    fn mean(values: impl Iterator<Item = Self>, shift: u32) -> Self;
 
     /// About `exp(-self / temperature)`, for positive numbers.
     fn falloff(self, temperature: Self) -> Fraction;

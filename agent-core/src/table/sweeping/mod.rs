@@ -95,7 +95,8 @@ impl<'a> Sweeper<'a> {
         let (low, high) = if before < after { (before, after) } else { (after, before) };
         let (change, state) =
             (nearest(high.minus(low)), (cell as usize).checked_div(table.grid.actions())? as u16);
-        for earlier in self.model.all().iter().filter(|outcome| low < high && outcome.next == state) {
+        let mut rest = if low < high { self.model.all() } else { &[] }.iter();
+        while let Some(earlier) = next_leading_to(state, &mut rest) {
             let samples = self.model.samples(earlier.cell);
             if (samples >= TRUSTED_SAMPLES || !self.model.is_crowded) && high >= best_after(table, earlier) {
                 let likelihood = Fraction::ratio(earlier.count.into(), samples.into());
@@ -105,6 +106,15 @@ impl<'a> Sweeper<'a> {
         }
         Some(())
     }
+}
+
+/// Most of a sweep is this search. On its own, its loop keeps to the registers of a Cortex-M0.
+#[inline(never)]
+fn next_leading_to<'m>(state: u16, outcomes: &mut core::slice::Iter<'m, Outcome>) -> Option<&'m Outcome> {
+    let mut rest = outcomes.clone();
+    let found = rest.find(|outcome| outcome.next == state);
+    *outcomes = rest;
+    found
 }
 
 /// The value of the state that an outcome leads to.

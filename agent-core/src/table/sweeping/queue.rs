@@ -13,8 +13,15 @@ impl<'a> Queue<'a> {
 
     /// Adds `cell`, or raises its priority.
     pub fn push(&mut self, cell: u32, priority: u32) {
-        let place = self.entries.iter_mut().min_by_key(|&&mut [held, other]| (other != cell, held));
-        if let Some(place) = place.filter(|place| priority > place[0]) {
+        let Some((mut place, rest)) = self.entries.split_first_mut() else { return };
+        for entry in rest {
+            if place[1] == cell {
+                break;
+            } else if entry[1] == cell || entry[0] < place[0] {
+                place = entry;
+            }
+        }
+        if priority > place[0] {
             *place = [priority, cell];
         }
     }

@@ -1,4 +1,4 @@
-@ One step in Q16.16 or Q8.8, in the instructions of a Cortex-M0.
+@ One step in Q16.16 or Q8.8, in the instructions of a Cortex-M0. It is never given f32 ({float}).
 @ r0: the learner, which starts with its values' address, their count, the actions and the states
 @ r1: the reward    r2: the state
 @ Returns the action; or -1, with nothing changed; or -2, for a tie.
