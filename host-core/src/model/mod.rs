@@ -2,6 +2,7 @@
 
 mod build;
 mod csv_file;
+mod header;
 mod labels;
 
 use std::{collections::BTreeSet, ops::Range};

@@ -8,49 +8,17 @@ use agent_core::{
 use anyhow::{Result, ensure};
 
 use crate::{
-    exploration::{HeldRandom, MAX_HOLD},
     interface::Interface,
-    seeds::Seeds,
     settings::{Edges, Settings},
-    simulator::{Command, Simulator},
     statistics::{Rounded, quantile},
 };
 
-const SURVEY_STEPS: usize = 10_000;
 /// The default size of a table over real inputs, which fits the smallest board's RAM.
 const DEFAULT_TABLE_BYTES: usize = 8 << 10;
 /// More bins on one input would learn slowly for little gain.
 const MAX_DEFAULT_BINS: usize = 20;
 /// The share of the values at each end that the range leaves out.
 const OUTLIER_SHARE: f64 = 0.002;
-
-/// What some random play has seen.
-pub struct Survey {
-    pub observations: Vec<Vec<f32>>,
-    /// The largest magnitude of a reward, or of a discounted sum of them.
-    pub largest_value: f64,
-}
-
-impl Survey {
-    pub fn take(simulator: &mut Simulator, gamma: f64, seeds: &mut Seeds) -> Result<Self> {
-        let (mut random, mut explorer) = (seeds.generator(), HeldRandom::new(MAX_HOLD));
-        let (mut survey, mut sum) = (Self { observations: Vec::new(), largest_value: 0.0 }, 0.0);
-        let mut command = Command::Reset(seeds.draw());
-        for _ in 0..SURVEY_STEPS {
-            simulator.run(&[(0, command)])?;
-            let lane = simulator.lane(0);
-            survey.observations.push(lane.observation.clone());
-            // Discounting the past in the place of the future gives sums of the same size.
-            sum = if lane.steps == 0 { 0.0 } else { lane.reward + gamma * sum };
-            survey.largest_value = survey.largest_value.max(lane.reward.abs()).max(sum.abs());
-            command = match explorer.next(1.0, lane.mask(), simulator.interface(), &mut random) {
-                Some(action) if !lane.ended() => Command::Step(action),
-                _ => Command::Reset(seeds.draw()),
-            };
-        }
-        Ok(survey)
-    }
-}
 
 /// The owned form of [`Bins`], with their names.
 #[derive(Clone, Debug, Default)]

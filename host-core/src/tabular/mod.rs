@@ -4,6 +4,8 @@ mod binning;
 mod scale;
 mod schedule;
 mod session;
+mod state;
+mod survey;
 
 use std::time::Instant;
 
@@ -15,10 +17,11 @@ use agent_core::{
 use anyhow::{Context, Result, bail, ensure};
 
 pub use binning::Binning;
-use binning::Survey;
 pub use scale::{ValueScale, exponent_for, unit, usual};
 use schedule::Schedules;
-use session::{Session, State};
+use session::Session;
+use state::State;
+use survey::Survey;
 
 use crate::{
     play::LANES,
