@@ -1,7 +1,7 @@
 //! Corrections to a flashed network, which it learns in the field.
 //!
 //! A student's values are off by more than the gaps between its actions, so updating their sum as a
-//! Q-table would be updated spoils the policy. Here the temporal-difference error first goes to a
+//! Q-table would be updated can spoil the policy. Here the temporal-difference error first goes to a
 //! correction of the state's value, the critic. The same error then moves the corrections of the
 //! actions, the actor, by how unlikely each choice was. Both are small tile-coded tables.
 

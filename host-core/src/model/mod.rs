@@ -101,6 +101,11 @@ impl Model {
         &self.choices[self.first_choices[state] as usize..self.first_choices[state + 1] as usize]
     }
 
+    /// The highest mean reward of the actions that `state` offers, if it offers any.
+    pub fn best_reward(&self, state: usize) -> Option<f64> {
+        self.choices(state).iter().map(|choice| choice.reward).reduce(f64::max)
+    }
+
     /// Where `choice` leads, each with a probability above 0.
     #[inline]
     pub fn outcomes(&self, choice: &Choice) -> impl Iterator<Item = Outcome> + Clone + use<'_> {

@@ -73,7 +73,7 @@ impl Bound {
             Horizon::Steps(steps) => ending.1 + steps * going_on.1.max(0.0),
             Horizon::Costs { prize, .. } => prize,
         };
-        let best = |state| model.choices(state).iter().map(|choice| choice.reward).reduce(f64::max);
+        let best = |state| model.best_reward(state);
         let largest_reward = (0..model.states()).filter_map(best).fold(Span::ZERO, Span::with).magnitude();
         let tolerance = tolerance.unwrap_or(1e-6 * largest_reward.clamp(f64::MIN_POSITIVE, 1.0));
         Ok(Self { horizon, tolerance, rounding: (widest + 8) as f64 * f64::EPSILON / 2.0, ceiling })

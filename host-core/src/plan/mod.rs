@@ -150,7 +150,7 @@ impl<'m> Problem<'m> {
     /// Values below the exact ones, for planners that read their own newest values. From there good
     /// news spreads in one pass. From 0, each dear detour would look better than the known way in turn.
     fn start_low(&self, plan: &mut Plan) {
-        let best = |state| self.model.choices(state).iter().map(|choice| choice.reward).reduce(f64::max);
+        let best = |state| self.model.best_reward(state);
         let worst = (0..self.model.states()).filter_map(best).fold(0.0, f64::min);
         if self.gamma < 1.0 && self.model.has_ends() {
             let going_on = (0..self.model.states()).filter(|&state| best(state).is_some());

@@ -42,7 +42,7 @@ fn to_table<N: Number>(model: &Model, plan: &Plan, settings: &Settings) -> Resul
         .map(|(_, value)| value)
         .chain(rewards)
         .fold(0.0, |peak, value| value.abs().max(peak));
-    let best_reward = |state| model.choices(state).iter().map(|choice| choice.reward).reduce(f64::max);
+    let best_reward = |state| model.best_reward(state);
     let learning = Learning {
         value_exponent: exponent_for::<N>(peak, usual((0..states).filter_map(best_reward)))?,
         ..settings.table.learning(settings.agent, false)?
