@@ -1,0 +1,1 @@
+"""A LoRa fleet that learns its spreading factor and transmit power."""
