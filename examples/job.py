@@ -52,10 +52,11 @@ class Job:
     def report(self, rows: Mapping[str, Figures], *, winner: str, rule: str) -> None:
         """Prints and saves the table, and fails unless the winner's return is above the rule's."""
         (self.out / "result.json").write_text(json.dumps(rows, indent=2))
-        columns, width = list(rows[rule]), max(map(len, rows))
-        print("", " ".join([" " * width, *(f"{column:>16}" for column in columns)]), sep="\n")
+        columns = list({key: None for figures in rows.values() for key in figures})
+        width = max(map(len, rows))
+        print("", " ".join([" " * width, *(f"{column:>12}" for column in columns)]), sep="\n")
         for name, figures in rows.items():
-            cells = (f"{figures[key]:16.2f}" if key in figures else " " * 16 for key in columns)
+            cells = (f"{figures[key]:12.5g}" if key in figures else " " * 12 for key in columns)
             print(name.ljust(width), *cells)
         if rows[winner]["return"] <= rows[rule]["return"]:
             sys.exit(f"`{winner}` did not beat `{rule}`")
@@ -66,14 +67,17 @@ def source(simulator: type) -> str:
     return f"gym:{sys.modules[simulator.__module__].__file__}:{simulator.__name__}"
 
 
-def mean_return(env: gym.Env[Any, Any], act: Callable[[Any], Any], seeds: Iterable[int]) -> float:
-    """Plays one episode for each seed, as `fieldq eval` does."""
+def play(
+    env: gym.Env[Any, Any], act: Callable[[Any], Any], seeds: Iterable[int], shown: Iterable[str]
+) -> dict[str, float]:
+    """Plays an episode for each seed, for the mean return and the means of its last `info`."""
 
-    def play(seed: int) -> float:
-        (observation, _), total, is_over = env.reset(seed=seed), 0.0, False
+    def episode(seed: int) -> dict[str, Any]:
+        (observation, info), total, is_over = env.reset(seed=seed), 0.0, False
         while not is_over:
-            observation, reward, terminated, truncated, _ = env.step(act(observation))
+            observation, reward, terminated, truncated, info = env.step(act(observation))
             total, is_over = total + float(reward), terminated or truncated
-        return total
+        return info | {"return": total}
 
-    return fmean(map(play, seeds))
+    episodes = [episode(seed) for seed in seeds]
+    return {key: fmean(figures[key] for figures in episodes) for key in ("return", *shown)}

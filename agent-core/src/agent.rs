@@ -20,6 +20,22 @@ use crate::{
 pub struct Aligned<Bytes: ?Sized>(pub Bytes);
 
 /// A policy with the RAM to run it, whichever model it holds.
+///
+/// ```
+/// use agent_core::{Agent, Aligned, Mask, Policy, table::Next};
+/// # static FILE: &agent_core::Aligned<[u8]> = &agent_core::Aligned(*include_bytes!("../samples/heater-table.fqp"));
+///
+/// let (policy, mut ram) = (Policy::load(&FILE.0)?, Aligned([0; 1024]));
+/// let mut agent = Agent::new(&policy, &mut ram.0)?;
+/// agent.seed(7);
+/// agent.explore(&[21.5, 10.0], Mask::ALL)?;
+/// // Drive the heater, wait, and measure again. Its highest setting is now out of bounds.
+/// let action = agent.step(-17.6, &[22.4, 10.0], Mask::only(&[true, true, false]))?;
+/// assert!(action < 2);
+/// agent.learn(-17.5, Next::Truncated(&[22.5, 10.0], Mask::ALL))?;
+/// assert_eq!(agent.learned()?.steps, policy.steps() + 2);
+/// # Ok::<(), agent_core::Error>(())
+/// ```
 #[derive(Debug)]
 #[allow(clippy::large_enum_variant, reason = "there is no heap to box it on")]
 pub enum Agent<'a> {

@@ -5,19 +5,26 @@
 //! caller owns, and turns raw observations into actions. A [`Device`] keeps policy and agent in
 //! flash, through power cuts and updates.
 //!
-//! ```
-//! use agent_core::{Agent, Aligned, Error, Mask, Policy};
+//! The examples use two policies for a heater, which see the temperature inside and outside in °C.
 //!
-//! fn decide(slot: &[u8], sensors: &[f32]) -> Result<usize, Error> {
-//!     let mut ram = Aligned([0; 512]);
-//!     let policy = Policy::load(slot)?;
-//!     let mut agent = Agent::new(&policy, &mut ram.0)?;
-//!     agent.act(sensors, Mask::ALL)
-//! }
-//!
-//! let erased_flash = Aligned([0xff; 64]);
-//! assert_eq!(decide(&erased_flash.0, &[0.5]), Err(Error::WrongMagic));
 //! ```
+//! use agent_core::{Agent, Aligned, Mask, Policy};
+//!
+//! static FILE: &Aligned<[u8]> = &Aligned(*include_bytes!("../samples/heater-network.fqp"));
+//!
+//! let (policy, mut ram) = (Policy::load(&FILE.0)?, Aligned([0; 64]));
+//! let mut agent = Agent::new(&policy, &mut ram.0)?;
+//! let action = agent.act(&[21.5, 10.0], Mask::ALL)?;
+//! assert_eq!(policy.action_name(action), Some("high"));
+//! # Ok::<(), agent_core::Error>(())
+//! ```
+//!
+//! | To | Start from |
+//! |---|---|
+//! | Run a network, in the least flash | [`network::NetworkPolicy`] |
+//! | Run any policy, and learn in RAM | [`Agent`] |
+//! | Keep that in flash, log, and take updates | [`Device`], on a [`storage::Flash`] |
+//! | Learn an array of your own, with no file | [`table::QLearner`] or [`table::Learner`] |
 #![no_std]
 
 mod action;

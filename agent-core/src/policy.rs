@@ -9,6 +9,19 @@ use crate::{
 };
 
 /// A checked policy file, borrowed from where it is stored.
+///
+/// ```
+/// use agent_core::{Aligned, Error, Policy};
+/// # static FILE: &agent_core::Aligned<[u8]> = &agent_core::Aligned(*include_bytes!("../samples/heater-network.fqp"));
+///
+/// let policy = Policy::load(&FILE.0)?;
+/// assert_eq!((policy.inputs(), policy.actions(), policy.ram_bytes()), (2, 3, 64));
+/// assert!(policy.require_fingerprint(0xa184_bc52).is_ok());
+///
+/// let erased_flash = Aligned([0xff; 64]);
+/// assert_eq!(Policy::load(&erased_flash.0).err(), Some(Error::WrongMagic));
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Policy<'a> {
     body: Body<'a>,
@@ -175,11 +188,7 @@ impl<'a> Policy<'a> {
     /// The environment's own values for the parts of `action`: one for a `Discrete` space, and one
     /// for each dimension of a `MultiDiscrete` or a `Box`. Whole numbers are exact.
     pub fn action_values(&self, action: &Action) -> impl Iterator<Item = f32> {
-        ActionKind::values(
-            self.body.interface.action_parts.iter().map(|part| part.kind),
-            self.actions,
-            action,
-        )
+        self.body.interface.action_values(action)
     }
 
     /// The name of `action`, if the environment gave names.

@@ -6,6 +6,17 @@ use crate::{
 };
 
 /// The value of each action for one observation.
+///
+/// ```
+/// use agent_core::{Agent, Aligned, Mask, Policy};
+/// # static FILE: &agent_core::Aligned<[u8]> = &agent_core::Aligned(*include_bytes!("../samples/heater-network.fqp"));
+///
+/// let mut ram = Aligned([0; 64]);
+/// let mut agent = Agent::new(&Policy::load(&FILE.0)?, &mut ram.0)?;
+/// let too_hot = agent.q_values(&[45.0, 10.0])?;
+/// assert_eq!((too_hot.best(Mask::ALL), too_hot.real().count()), (Ok(0), 3));
+/// # Ok::<(), agent_core::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct QValues<'a> {
     pub(crate) values: Values<'a>,

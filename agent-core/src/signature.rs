@@ -8,6 +8,14 @@ use crate::Error;
 pub const MAGIC: [u8; 4] = *b"FQS\x1a";
 
 /// An Ed25519 public key. Firmware that never makes one links no cryptography.
+///
+/// ```
+/// use agent_core::{Config, Error, signature::Key};
+///
+/// const KEY: Key = Key::new([7; 32]);
+/// let config = Config { key: Some(KEY), ..Config::new("heater", 1) };
+/// assert_eq!(KEY.check(b"a policy", &[]), Err(Error::Unsigned));
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Key {
     bytes: [u8; 32],

@@ -10,6 +10,22 @@ pub(crate) const DEVICE_SCALARS: usize = 2;
 pub(crate) const STEPS: usize = DEVICE_SCALARS;
 
 /// A view of an agent's memory, without its scratch. See [`Agent::with_state`](crate::Agent::with_state).
+///
+/// ```
+/// use agent_core::{Agent, Aligned, Mask, Policy};
+/// # static FILE: &agent_core::Aligned<[u8]> = &agent_core::Aligned(*include_bytes!("../samples/heater-table.fqp"));
+///
+/// let (policy, mut ram) = (Policy::load(&FILE.0)?, Aligned([0; 1024]));
+/// let mut agent = Agent::new(&policy, &mut ram.0)?;
+/// agent.explore(&[21.5, 10.0], Mask::ALL)?;
+/// let saved: Vec<u32> = agent.with_state(|state| state.from(0).collect());
+///
+/// let mut agent = Agent::new(&policy, &mut ram.0)?;
+/// agent.with_state(|state| state.set(0, &saved));
+/// // The action from before still waits for its reward.
+/// agent.step(-17.6, &[22.4, 10.0], Mask::ALL)?;
+/// # Ok::<(), agent_core::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct State<'s> {
     parts: [&'s mut [u32]; 6],

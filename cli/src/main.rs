@@ -1,21 +1,25 @@
 //! The `fieldq` command: arguments and output. The work is in `host-core` and `host-link`.
 
 mod commands;
-mod installation;
+
 mod options;
 mod output;
 mod place;
 mod training;
 mod written;
 
-use std::{io, process::ExitCode};
+use std::{
+    io::{self, Write},
+    process::ExitCode,
+};
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
 
 use commands::{
-    act, adapt, bench, eval, flash, image, import, inspect, merge, monitor, plan, practice, predict, pull,
-    repack, sign, status, sweep, train,
+    act, adapt, bench, bundle, doctor, eval, flash, image, import, inspect, merge, monitor, new, plan,
+    practice, predict, pull, repack, sign, status, sweep, train,
 };
 use output::Output;
 
@@ -32,6 +36,8 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Write a small simulator and a settings file to start from.
+    New(new::New),
     /// Learn a task, export a policy, check it, and write DIR/policy.fqp.
     Train(train::Train),
     /// Train several seeds and settings, and rank them.
@@ -58,6 +64,8 @@ enum Command {
     Adapt(adapt::Adapt),
     /// Let a policy learn as it would in the field, here or on an emulated board, and save the result.
     Practice(practice::Practice),
+    /// Write a folder for your own firmware, in C, Arduino, Zephyr or Rust: the policy, its names and the library.
+    Bundle(bundle::Bundle),
     /// Write firmware and policy for a blank board, as one file or through a debug probe.
     Image(image::Image),
     /// Send a board a policy, and start it.
@@ -78,6 +86,14 @@ enum Command {
     Keygen(sign::Keygen),
     /// Sign a policy, for boards that hold the key.
     Sign(sign::Sign),
+    /// Say what is missing, and how to get it.
+    Doctor(doctor::Doctor),
+    /// Print a script with which a shell completes fieldq's commands and options.
+    Completions {
+        /// The shell.
+        #[arg(ignore_case = true)]
+        shell: Shell,
+    },
 }
 
 fn main() -> ExitCode {
@@ -125,5 +141,14 @@ fn run(command: Command, output: Output) -> Result<()> {
         Command::Merge(merge) => output.show(&merge.run()?),
         Command::Keygen(keygen) => output.show(&keygen.run()?),
         Command::Sign(sign) => output.show(&sign.run()?),
+        Command::New(new) => output.show(&new.run()?),
+        Command::Bundle(bundle) => output.show(&bundle.run()?),
+        Command::Doctor(doctor) => output.show(&doctor.run()?),
+        Command::Completions { shell } => {
+            // Written straight to a closed pipe, it would panic.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "fieldq", &mut script);
+            Ok(io::stdout().write_all(&script)?)
+        }
     }
 }

@@ -5,14 +5,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use clap::Args;
 use host_core::{
+    installation,
     run::Job,
     settings::Settings,
     simulator::{Arguments, Source, parse_argument},
 };
 use host_link::Machine;
 use serde::de::{DeserializeOwned, IntoDeserializer, value};
-
-use crate::installation;
 
 /// Reads a word as the settings file would, in any letter case.
 pub fn word<T: DeserializeOwned>(text: &str) -> Result<T, value::Error> {
@@ -57,7 +56,7 @@ pub fn check_distinct<'p>(paths: impl IntoIterator<Item = &'p PathBuf>) -> Resul
 
 #[derive(Args)]
 pub struct Python {
-    /// The interpreter for a gym: environment or a .zip [default: python3 if it has Gymnasium, else set-up's].
+    /// The interpreter for a gym: environment or a .zip [default: the one that `fieldq doctor` names].
     #[arg(long, value_name = "PATH")]
     python: Option<PathBuf>,
 }

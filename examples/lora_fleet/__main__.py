@@ -6,8 +6,8 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from examples.job import Figures, Job, mean_return, source
-from examples.lora_fleet.simulator import READING_MJ, TUNED_ADR, UPLINKS, Adr, Uplink
+from ..job import Figures, Job, play, source
+from .simulator import READING_MJ, TUNED_ADR, UPLINKS, Adr, Uplink
 
 SITES_KM = [0.4, 0.6, 0.9, 1.2, 1.6, 2.0]
 # What the plan missed: the sensors are indoors, and a city's meters crowd SF10.
@@ -58,14 +58,14 @@ def sign(policy: str, sequence: int) -> str:
     return signed
 
 
-def play(policy: str, options: list[str], seeds: range = score_seeds) -> float:
+def evaluate(policy: str, options: list[str], seeds: range = score_seeds) -> float:
     result = job.fieldq("eval", policy, *options, "--seed", seeds.start, "--episodes", len(seeds))
     return float(result["mean_return"])
 
 
 def on_canary(policy: str) -> float:
     options = [*field([SITES_KM[CANARY]]), *board(CANARY)]
-    return play(policy, options, range(trial_seed, trial_seed + TRIAL_DAYS))
+    return evaluate(policy, options, range(trial_seed, trial_seed + TRIAL_DAYS))
 
 
 def try_update(policy: str, before: float) -> tuple[bool, float]:
@@ -87,12 +87,12 @@ def figures(total: float, delivered: float) -> Figures:
 
 def score_rule(rule: Adr) -> Figures:
     envs = (Uplink(SITES_KM, **FIELD, reading_mj=mj) for mj in (READING_MJ, 1e12))
-    return figures(*(mean_return(env, rule, score_seeds) for env in envs))
+    return figures(*(play(env, rule, score_seeds, ())["return"] for env in envs))
 
 
 def score_table(policy: str, *place: str) -> Figures:
-    total = play(policy, [*field(SITES_KM), *place])
-    return figures(total, play(policy, field(SITES_KM, reading_mj=1e12)))
+    total = evaluate(policy, [*field(SITES_KM), *place])
+    return figures(total, evaluate(policy, field(SITES_KM, reading_mj=1e12)))
 
 
 job.fieldq("keygen", "--out", "fleet.key")
@@ -130,7 +130,7 @@ rows = {
     "pre-trained": score_table(first),
 }
 if not job.is_short:
-    alone = median(play(policy, field(SITES_KM)) for policy in pulled)
+    alone = median(evaluate(policy, field(SITES_KM)) for policy in pulled)
     rows["median board, unmerged"] = {"return": alone}
 rows["merged, on a board"] = score_table(merged, *board(CANARY))
 job.report(rows, winner="merged, on a board", rule="tuned ADR")

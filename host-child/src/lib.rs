@@ -2,13 +2,17 @@
 
 use std::{
     io::{self, BufReader},
-    os::unix::process::CommandExt,
+    os::{fd::AsFd, unix::process::CommandExt},
     process::{self, ChildStdin, ChildStdout, Command, ExitStatus, Stdio},
     thread,
     time::{Duration, Instant},
 };
 
-use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
+use rustix::{
+    event::{PollFd, PollFlags, poll},
+    io::retry_on_intr,
+    process::{Pid, Signal, WaitId, WaitIdOptions},
+};
 
 /// A child in a process group of its own, which is killed when this is dropped. If the thread
 /// that started it dies first, even by `SIGKILL`, the child itself is killed.
@@ -25,6 +29,11 @@ impl Child {
         let input = child.stdin.take().expect("standard input is piped");
         let output = child.stdout.take().expect("standard output is piped");
         Ok((Self(child), input, BufReader::new(output)))
+    }
+
+    /// Aborts the child, which lets it say where it was.
+    pub fn abort(&self) {
+        _ = rustix::process::kill_process(Pid::from_child(&self.0), Signal::ABORT);
     }
 
     /// Gives the child `patience` to end by itself, and then kills what is left of its group.
@@ -48,4 +57,10 @@ impl Drop for Child {
     fn drop(&mut self) {
         _ = self.finish(Duration::ZERO);
     }
+}
+
+/// Waits for up to `patience` until `reader` can be read or has ended, and says whether it can.
+pub fn await_input(reader: &BufReader<impl AsFd>, patience: Duration) -> io::Result<bool> {
+    let (mut waiting, timeout) = ([PollFd::new(reader.get_ref(), PollFlags::IN)], patience.try_into().ok());
+    Ok(!reader.buffer().is_empty() || retry_on_intr(|| poll(&mut waiting, timeout.as_ref()))? > 0)
 }

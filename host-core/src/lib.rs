@@ -3,12 +3,15 @@
 
 pub mod adapt;
 pub mod board;
+pub mod bundle;
 pub mod caps;
 pub mod check;
+pub mod doctor;
 pub mod exploration;
 pub mod features;
 pub mod fleet;
 pub mod import;
+pub mod installation;
 pub mod interface;
 pub mod lessons;
 pub mod model;
@@ -26,6 +29,7 @@ pub mod run;
 pub mod seeds;
 pub mod settings;
 pub mod simulator;
+pub mod starter;
 pub mod statistics;
 pub mod students;
 pub mod sweep;

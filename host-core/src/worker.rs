@@ -18,7 +18,6 @@ use crate::{
     progress::{Event, Progress},
     quantize::FloatNetwork,
     run::{Finished, Job, RunFolder},
-    settings::Settings,
 };
 
 /// The exit status of a program whose shared libraries cannot be loaded.
@@ -63,6 +62,8 @@ pub enum Order {
         /// A student is of use only if its file is smaller than this.
         bytes: usize,
     },
+    /// Say why no GPU can be used, if so.
+    TryGpu,
     /// Train a teacher on logs, and fit a student to it.
     Study(Study),
 }
@@ -75,12 +76,15 @@ impl Order {
         Self::Shrink { job, network: network.clone(), observations, bytes }
     }
 
-    /// Its settings.
-    pub fn settings(&self) -> &Settings {
+    /// The threads that libtorch gets.
+    pub fn threads(&self) -> u16 {
         match self {
-            Self::Train(tasks) => &tasks[0].job.settings,
-            Self::Choose { job, .. } | Self::Export(job, _) | Self::Shrink { job, .. } => &job.settings,
-            Self::Study(study) => &study.settings,
+            Self::Train(tasks) => tasks[0].job.settings.threads,
+            Self::Choose { job, .. } | Self::Export(job, _) | Self::Shrink { job, .. } => {
+                job.settings.threads
+            }
+            Self::Study(study) => study.settings.threads,
+            Self::TryGpu => 1,
         }
     }
 }
@@ -103,7 +107,7 @@ pub fn run<Answer: DeserializeOwned>(
     progress: &mut dyn Progress,
 ) -> Result<Answer> {
     let (mut child, mut input, output) = Child::spawn(&mut Command::new(program)).with_context(|| {
-        format!("cannot start the trainer {}; build it with `cargo xtask build`", program.display())
+        format!("cannot start the trainer {}; `fieldq doctor` says how to get it", program.display())
     })?;
     // A worker that is not there to read this is diagnosed below, by its exit status.
     _ = writeln!(input, "{}", serde_json::to_string(order)?);
@@ -126,7 +130,7 @@ pub fn run<Answer: DeserializeOwned>(
     }
     match child.finish(Duration::from_secs(3))? {
         status if status.code() == Some(LOADER_FAILED) => bail!(
-            "the trainer cannot load libtorch 2.11; run `cargo xtask setup`, or put PyTorch's torch/lib in LD_LIBRARY_PATH"
+            "the trainer cannot load libtorch 2.11; `pip install torch==2.11.0`, and put its torch/lib in LD_LIBRARY_PATH"
         ),
         status => bail!("the trainer stopped with no result ({status})"),
     }

@@ -64,7 +64,7 @@ impl Board {
         let protocol = ask!(board, Request::Hello, Reply::Ready(protocol) => protocol)?;
         ensure!(
             protocol == PROTOCOL,
-            "the firmware speaks version {protocol} of the link and this program {PROTOCOL}; use both from one release, or rebuild with `cargo xtask firmware`"
+            "the firmware speaks version {protocol} of the link and this program {PROTOCOL}; use both from one release"
         );
         board.has_restarted = false;
         Ok(board)

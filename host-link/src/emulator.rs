@@ -55,7 +55,7 @@ impl Emulator {
             .stderr(messages.try_clone()?);
         extend(&mut qemu)?;
         let (child, input, output) = Child::spawn(&mut qemu).with_context(|| {
-            format!("cannot start {}; install it, or run `cargo xtask setup`", machine.emulator[0])
+            format!("cannot start {}; `fieldq doctor` says how to get it", machine.emulator[0])
         })?;
         drop(qemu);
 

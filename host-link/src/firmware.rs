@@ -13,12 +13,7 @@ use object::{
     read::elf::{ElfFile32, ProgramHeader},
 };
 
-use crate::{Listener, Target};
-
-/// The folder of the boards' firmware, in the checkout that this was built from.
-pub fn firmware_folder() -> PathBuf {
-    concat!(env!("CARGO_MANIFEST_DIR"), "/../.tools/firmware").into()
-}
+use crate::{Listener, Target, home};
 
 /// An ELF file.
 pub struct Firmware {
@@ -30,8 +25,8 @@ pub struct Firmware {
 impl Firmware {
     /// Ours for this board.
     pub fn of(target: Target) -> Result<Self> {
-        Self::read(&firmware_folder().join(target.name).with_extension("elf"))
-            .context("the firmware is missing; build it with `cargo xtask firmware`")
+        Self::read(&home::folder().join("firmware").join(target.name).with_extension("elf"))
+            .with_context(|| format!("the boards' firmware files are missing; {}", home::MISSING))
     }
 
     /// Anyone's.

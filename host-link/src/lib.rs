@@ -4,6 +4,7 @@
 mod board;
 mod emulator;
 mod firmware;
+pub mod home;
 pub mod image;
 mod machine;
 mod managing;
@@ -14,7 +15,7 @@ mod wire;
 
 pub use board::{Board, Listener};
 pub use emulator::{Emulator, attach_socket};
-pub use firmware::{Firmware, firmware_folder};
+pub use firmware::Firmware;
 pub use machine::{MACHINES, Machine};
 pub use managing::Status;
 pub use storage::Storage;

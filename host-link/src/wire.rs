@@ -10,7 +10,7 @@ use std::{
 
 use agent_core::link::MAX_REPLY_BYTES;
 use anyhow::{Context, Result};
-use rustix::event::{PollFd, PollFlags, poll};
+use host_child::await_input;
 
 /// A transport, which may lose, damage or repeat frames.
 pub trait Wire {
@@ -34,13 +34,9 @@ impl<R: Read + AsFd> Frames<R> {
     pub fn next(&mut self, patience: Duration) -> io::Result<Option<Vec<u8>>> {
         let deadline = Instant::now() + patience;
         loop {
-            let (left, mut waiting) = (
-                deadline.saturating_duration_since(Instant::now()),
-                [PollFd::new(self.reader.get_ref(), PollFlags::IN)],
-            );
-            let timeout = left.try_into().map_err(io::Error::other)?;
-            if self.reader.buffer().is_empty() && (left.is_zero() || poll(&mut waiting, Some(&timeout))? == 0)
-            {
+            let left = deadline.saturating_duration_since(Instant::now());
+            // A stream that never ends must not keep us past the deadline.
+            if self.reader.buffer().is_empty() && (left.is_zero() || !await_input(&self.reader, left)?) {
                 return Ok(None);
             }
             let &byte = self.reader.fill_buf()?.first().ok_or(io::ErrorKind::UnexpectedEof)?;

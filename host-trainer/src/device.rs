@@ -61,7 +61,7 @@ pub fn cuda() -> Result<Engine> {
     load("libcuda.so.1").map_err(|_| anyhow!("no NVIDIA driver is installed"))?;
     load("libtorch_cuda.so").map_err(|error| {
         let cause = error.source().unwrap_or(&error);
-        anyhow!("libtorch's CUDA libraries do not load ({cause}), which `cargo xtask setup` installs")
+        anyhow!("libtorch's CUDA libraries do not load ({cause}), which `pip install torch==2.11.0` brings")
     })?;
     ensure!(Cuda::is_available(), "the NVIDIA driver shows no GPU that this libtorch can use");
     let trial = Tensor::f_ones([2, 2], (Kind::Float, Device::Cuda(0))).and_then(|ones| ones.f_mm(&ones));

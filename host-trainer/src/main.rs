@@ -56,7 +56,7 @@ fn work(progress: &mut dyn Progress) -> Result<Value> {
     let mut order = String::new();
     io::stdin().read_line(&mut order)?;
     let order: Order = serde_json::from_str(&order)?;
-    tch::set_num_threads(order.settings().threads.into());
+    tch::set_num_threads(order.threads().into());
     Ok(match &order {
         Order::Train(tasks) => json!(orders::train_and_export(tasks, progress)?),
         Order::Export(job, folder) => json!(orders::export_again(job, folder, progress)?),
@@ -67,6 +67,7 @@ fn work(progress: &mut dyn Progress) -> Result<Value> {
                     .is_cuda()
             )
         }
+        Order::TryGpu => json!(device::cuda().err().map(|why| why.to_string())),
         Order::Study(study) => json!(offline::learn(study, progress)?),
         Order::Shrink { job, network, observations, bytes } => {
             let mut simulator = job.simulator()?;

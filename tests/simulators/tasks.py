@@ -343,3 +343,40 @@ class Thermal(gym.Env):
         reward, self.move = float(action == self.move), int(self.np_random.integers(-1, 2))
         self.column, self.steps = self.column + self.move, self.steps + 1
         return self.look(), reward, self.steps == 4, False, {}
+
+
+def normalized_reward():
+    return gym.wrappers.NormalizeReward(gym.make("CartPole-v1"))
+
+
+class Masker(gym.Wrapper):
+    def action_masks(self):
+        return [True, False, True]
+
+
+def masked_within():
+    """The best action is masked by a wrapper that is neither the outermost nor the innermost."""
+    endless = Endless()
+    endless.rewards = (1.0, 9.0, 2.0)
+    return gym.wrappers.TimeLimit(Masker(endless), 1200)
+
+
+class Costly(gym.Wrapper):
+    def step(self, action):
+        observation, reward, *rest = self.env.step(action)
+        return observation, reward - 1, *rest
+
+
+def costly_lake():
+    return Costly(gym.make("FrozenLake-v1"))
+
+
+def unsorted(flatten=False):
+    """Noise, with its inputs under keys that are not in alphabetical order."""
+    space = spaces.Dict(OrderedDict((key, spaces.Box(-9, 9, (1,))) for key in "cadb"))
+
+    def by_key(observation):
+        return dict(zip("cadb", np.float32(observation)[:, None], strict=True))
+
+    env = gym.wrappers.TransformObservation(Noise(), by_key, space)
+    return gym.wrappers.FlattenObservation(env) if flatten else env

@@ -7,7 +7,7 @@ use host_link::Machine;
 use object::{Object, ObjectSection, ObjectSymbol};
 use tempfile::NamedTempFile;
 
-use crate::programs::firmware;
+use crate::programs::{firmware, succeed};
 
 /// The instructions of a Q-learning step.
 #[derive(Debug)]
@@ -31,12 +31,6 @@ fn command(machine: Machine, program: &str) -> Command {
     qemu
 }
 
-fn printed(mut command: Command) -> String {
-    let output = command.output().unwrap();
-    assert!(output.status.success(), "{output:?}");
-    String::from_utf8(output.stdout).unwrap()
-}
-
 /// Those of each number type and way to call, on this board.
 pub fn step_counts(machine: Machine) -> Vec<StepCount> {
     let count = |line: &str| {
@@ -48,7 +42,7 @@ pub fn step_counts(machine: Machine) -> Vec<StepCount> {
             most: most.parse().unwrap(),
         }
     };
-    printed(command(machine, "steps")).lines().map(count).collect()
+    succeed(&mut command(machine, "steps")).lines().map(count).collect()
 }
 
 /// The mean of each figure that the program `decide` prints. QEMU is given the further `arguments`.
@@ -67,7 +61,7 @@ pub fn decide(
     qemu.args(["-device", &format!("loader,file={},addr={address},force-raw=on", job.path().display())])
         .args(arguments);
     let mut figures = HashMap::<String, Vec<f64>>::new();
-    for (name, value) in printed(qemu).lines().map(|line| line.split_once(' ').unwrap()) {
+    for (name, value) in succeed(&mut qemu).lines().map(|line| line.split_once(' ').unwrap()) {
         figures.entry(name.into()).or_default().push(value.parse().unwrap());
     }
     figures

@@ -1,6 +1,7 @@
 //! What the end-to-end tests and the benchmarks share.
 
 pub mod bare;
+pub mod c;
 pub mod costs;
 pub mod cycles;
 pub mod fleet;

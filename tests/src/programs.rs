@@ -3,9 +3,9 @@
 use std::{
     collections::HashMap,
     env,
-    io::Write,
+    io::{BufRead, BufReader, Write},
     path::{Path, PathBuf},
-    process::{Command, Output, Stdio},
+    process::{Child, Command, Output, Stdio},
     sync::Once,
     thread,
     time::{Duration, Instant},
@@ -47,11 +47,24 @@ pub fn build() {
             &["xtask", "firmware"][..],
             &["build", "--workspace", "--exclude", "xtask", "--profile", profile],
         ] {
-            let output =
-                Command::new(env!("CARGO")).args(arguments).current_dir(checkout("")).output().unwrap();
-            assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+            succeed(Command::new(env!("CARGO")).args(arguments).current_dir(checkout("")));
         }
     });
+}
+
+/// The standard output of a command that must succeed.
+#[track_caller]
+pub fn succeed(command: &mut Command) -> String {
+    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    let [printed, messages] = [&output.stdout, &output.stderr].map(|text| String::from_utf8_lossy(text));
+    assert!(output.status.success(), "{command:?} ended with {}\n{printed}{messages}", output.status);
+    printed.into()
+}
+
+/// A `PATH` on which our programs and the pinned Gymnasium go before any that the machine has.
+pub fn path() -> String {
+    let [ours, tools] = [program(""), checkout(".tools/venv/bin")];
+    format!("{}:{}:{}", ours.display(), tools.display(), env::var("PATH").unwrap())
 }
 
 /// Where one of the project's programs is.
@@ -80,10 +93,7 @@ pub fn peer(name: &str, arguments: &[&str]) -> Value {
 
 #[track_caller]
 fn run_script(python: &Path, script: &Path, arguments: &[&str]) -> Value {
-    let output =
-        Command::new(python).env("OMP_NUM_THREADS", "1").arg(script).args(arguments).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    serde_json::from_slice(&output.stdout).unwrap()
+    succeed(Command::new(python).env("OMP_NUM_THREADS", "1").arg(script).args(arguments)).parse().unwrap()
 }
 
 /// Boots a board on this storage.
@@ -96,6 +106,29 @@ pub fn boot_on(machine: Machine, storage: &Storage, log: impl FnMut(&str) + 'sta
 pub fn boot(machine: Machine, policy: &PolicyFile) -> Board {
     build();
     host_core::board::boot(machine, policy, |_| ()).unwrap()
+}
+
+/// A board in QEMU, with its UART on a pseudo-terminal.
+pub struct Plugged {
+    qemu: Child,
+    /// The name of that.
+    pub port: PathBuf,
+}
+
+impl Plugged {
+    /// Starts `qemu`.
+    pub fn new(mut qemu: Command) -> Self {
+        let mut qemu =
+            qemu.args(["-serial", "pty"]).stdin(Stdio::null()).stdout(Stdio::piped()).spawn().unwrap();
+        let line = BufReader::new(qemu.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
+        Self { qemu, port: line.split(' ').find(|word| word.starts_with("/dev/")).unwrap().into() }
+    }
+}
+
+impl Drop for Plugged {
+    fn drop(&mut self) {
+        _ = self.qemu.kill().and_then(|()| self.qemu.wait());
+    }
 }
 
 /// A temporary folder to run `fieldq` in.
@@ -122,9 +155,7 @@ impl Desk {
     /// `task:Name`, `drift:Name` and `unseen:Name` stand for classes in `simulators`.
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(program("fieldq"));
-        // The pinned Gymnasium goes before any that the machine has.
-        let path = format!("{}:{}", checkout(".tools/venv/bin").display(), env::var("PATH").unwrap());
-        command.env_clear().env("PATH", path).current_dir(&self.0);
+        command.env_clear().env("PATH", path()).current_dir(&self.0);
         command.args(line.split(' ').map(expand));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command

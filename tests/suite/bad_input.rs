@@ -43,6 +43,7 @@ fn simulators_that_break_their_contract() {
         ("OldApi", "step() must return"),
         ("Unbounded", "needs finite bounds"),
         ("normalized", "remove the NormalizeObservation wrapper"),
+        ("normalized_reward", "remove the NormalizeReward wrapper"),
         ("ShortMask", "mask has 2 entries for 3 actions"),
     ];
     for ((class, message), agent) in cases.into_iter().zip(AGENTS.into_iter().cycle()) {
@@ -64,6 +65,21 @@ fn a_simulator_that_raises_or_dies_shows_its_traceback_and_leaves_nothing_runnin
             );
             assert_family_ends(&desk);
         }
+    }
+}
+
+#[test]
+fn a_simulator_that_hangs_is_ended_and_says_where_it_was() {
+    for agent in AGENTS {
+        let desk = Desk::default();
+        let mut command = desk.command(&format!("train task:Hangs --agent {agent} --out run"));
+        let output = command.env("FIELDQ_SIMULATOR_TIMEOUT", "5").output().unwrap();
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(
+            message.contains("not answered for 5 seconds") && message.contains("in misbehave"),
+            "{message}"
+        );
+        assert_family_ends(&desk);
     }
 }
 

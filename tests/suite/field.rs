@@ -1,19 +1,13 @@
 //! The field commands, on emulated boards with flash files and on QEMU's pseudo-terminal.
 
-use std::{
-    fs,
-    io::{BufRead, BufReader},
-    path::PathBuf,
-    process::{Child, Stdio},
-    time::Duration,
-};
+use std::{fs, process::Command, time::Duration};
 
 use agent_core::{Mask, Random, link::MAX_REQUEST_BYTES, storage::Standing};
 use anyhow::Result;
 use fieldq_tests::{
     networks::{Benchmark, SHAPES, seeded},
     power::cut_power,
-    programs::{Desk, boot_on, firmware, number},
+    programs::{Desk, Plugged, boot_on, firmware, number},
     radio::spoil,
     tables::table,
 };
@@ -196,34 +190,19 @@ fn the_deepest_calls_leave_the_stack_of_the_smallest_board_some_room() {
 }
 
 /// A micro:bit that was programmed with an image, with its UART on a pseudo-terminal.
-struct Plugged(Child, PathBuf);
-
-impl Plugged {
-    fn new(desk: &Desk) -> Self {
-        desk.json("image lake/policy.fqp --board microbit --out board.hex");
-        let mut qemu = std::process::Command::new("qemu-system-arm");
-        qemu.args(
-            "-machine microbit -nodefaults -display none -serial pty -device loader,file=board.hex"
-                .split(' '),
-        );
-        let mut qemu =
-            qemu.current_dir(desk.path("")).stdin(Stdio::null()).stdout(Stdio::piped()).spawn().unwrap();
-        let line = BufReader::new(qemu.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-        Self(qemu, line.split(' ').find(|word| word.starts_with("/dev/")).unwrap().into())
-    }
-}
-
-impl Drop for Plugged {
-    fn drop(&mut self) {
-        _ = self.0.kill().and_then(|()| self.0.wait());
-    }
+fn plug(desk: &Desk) -> Plugged {
+    desk.json("image lake/policy.fqp --board microbit --out board.hex");
+    let mut qemu = Command::new("qemu-system-arm");
+    qemu.current_dir(desk.path(""));
+    qemu.args("-machine microbit -nodefaults -display none -device loader,file=board.hex".split(' '));
+    Plugged::new(qemu)
 }
 
 #[test]
 fn a_board_from_a_hex_image_is_reached_on_its_serial_port() {
     let desk = desk_with_lake();
-    let plugged = Plugged::new(&desk);
-    let port = format!("--port {}", plugged.1.display());
+    let plugged = plug(&desk);
+    let port = format!("--port {}", plugged.port.display());
     assert_eq!(desk.json(&format!("status {port}"))["board"], "microbit");
     assert!(
         desk.text(&format!("monitor --seconds 0 {port}"), "")
@@ -260,8 +239,8 @@ impl Wire for Noisy {
 #[test]
 fn over_a_noisy_serial_port_an_update_arrives_whole_and_no_step_is_learned_twice() {
     let desk = desk_with_lake();
-    let plugged = Plugged::new(&desk);
-    let mut serial = Serial::open(&plugged.1, 115_200).unwrap();
+    let plugged = plug(&desk);
+    let mut serial = Serial::open(&plugged.port, 115_200).unwrap();
     serial.send(&[7; 2 * MAX_REQUEST_BYTES]).unwrap();
     let mut board =
         Board::connect(Noisy(serial, seeded(1)), None, Duration::from_secs(60), Box::new(|_| ())).unwrap();

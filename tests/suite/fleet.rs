@@ -115,6 +115,7 @@ fn each_value_is_weighted_by_its_visits_since_the_start_alone() {
     desk.refuses("merge a.fqp b.fqp --start c.fqp --out x.fqp", "", &["a.fqp", "less than the start"]);
     first.write(&desk.path("copy.fqp")).unwrap();
     desk.refuses("merge a.fqp copy.fqp --out x.fqp", "", &["copy.fqp", "twice"]);
+    desk.refuses("merge a.fqp ab.fqp --out x.fqp", "", &["ab.fqp", "twice"]);
     desk.refuses("merge a.fqp ab.fqp --out ./ab.fqp --overwrite", "", &["count again"]);
 }
 

@@ -3,7 +3,7 @@
 use agent_envs::{Acrobot, CartPole, CliffWalking, DEFAULT_HORIZON, Environment, FrozenLake, MountainCar};
 use fieldq_tests::{
     networks::seeded,
-    programs::{python, script},
+    programs::{Desk, python, script},
 };
 use host_core::{
     interface::Interface,
@@ -115,4 +115,21 @@ fn cliff_walking() {
 fn frozen_lake() {
     compare_grid::<FrozenLake>("FrozenLake-v1", |task| &mut task.cell);
     compare_grid::<FrozenLake<8>>("FrozenLake8x8-v1", |task| &mut task.cell);
+}
+
+#[test]
+fn a_mask_and_a_time_limit_count_on_any_wrapper() {
+    let trained = Desk::default().json("train task:masked_within --agent q-learning --steps 5000 --out run");
+    assert_eq!(trained["mean_return"], 2400.0);
+}
+
+#[test]
+fn a_model_that_is_not_what_the_environment_does_is_refused() {
+    let desk = Desk::default();
+    desk.refuses("plan task:costly_lake", "", &["P knows nothing of the wrapper Costly"]);
+    desk.refuses(
+        "plan gym:Taxi-v4 --env-arg fickle_passenger=true",
+        "",
+        &["P is not what the environment does"],
+    );
 }

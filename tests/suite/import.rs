@@ -232,3 +232,15 @@ fn a_zip_is_read_through_the_users_python_with_its_normalisation() {
         &["cannot import", "--python"],
     );
 }
+
+#[test]
+fn a_dict_meets_a_flat_network_in_the_order_of_gymnasiums_flatten() {
+    let desk = Desk::default();
+    let import = format!(
+        "import {} --env task:unsorted --keep-shape --out p.fqp --overwrite",
+        graph("plain").display()
+    );
+    let [nested, flat] =
+        ["false", "true"].map(|flat| desk.json(&format!("{import} --env-arg flatten={flat}")));
+    assert_eq!(nested["original_return"], flat["original_return"]);
+}

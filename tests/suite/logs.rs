@@ -180,12 +180,50 @@ fn inputs_are_matched_by_name_or_number_in_any_order_and_else_by_position() {
         values(&desk, "run")
     };
     let expected = train("position,velocity", "-1.1,0.06");
-    assert_ne!(train("a1,a2", "0.06,-1.1"), expected);
-    for (headings, cells) in
-        [("input_1,input_0", "0.06,-1.1"), ("Velocity,position", "0.06,-1.1"), ("a1,a2", "-1.1,0.06")]
-    {
-        assert_eq!(train(headings, cells), expected, "{headings}");
+    assert_ne!(train("input_0,input_1", "0.06,-1.1"), expected);
+    for headings in ["input_1,input_0", "Velocity,position"] {
+        assert_eq!(train(headings, "0.06,-1.1"), expected, "{headings}");
     }
+    desk.write("log.csv", "a1,a2,action,reward,done\n0.06,-1.1,1,-1,1");
+    desk.refuses("train log:log.csv --like start/policy.fqp --out x", "", &["no column", "`position`"]);
+    desk.json("train gym:MountainCar-v0 --agent q-learning --bins 4 --steps 0 --out start --overwrite");
+    assert_eq!(train("a1,a2", "-1.1,0.06"), train("input_1,input_0", "0.06,-1.1"));
+}
+
+#[test]
+fn an_end_counts_by_any_usual_name_and_a_time_limit_is_none() {
+    let desk = Desk::default();
+    for (headings, cells, value) in [
+        ("terminals,timeouts", "1,0", 1.0),
+        ("dones,timeouts", "1,0", 1.0),
+        ("done,truncated", "1,1", 2.0),
+        ("terminated,truncated", "1,1", 1.0),
+    ] {
+        desk.write("log.csv", format!("state,action,reward,next_state,{headings}\n0,0,1,0,{cells}"));
+        desk.json("train log:log.csv --agent q-learning --gamma 0.5 --out run --overwrite");
+        assert!((values(&desk, "run")[0][0] - value).abs() < 1e-3, "{headings}");
+    }
+    desk.write("log.csv", "state,action,reward,next_state,episode_done\n0,0,1,0,1");
+    desk.refuses(
+        "train log:log.csv --agent q-learning --out x",
+        "",
+        &["`episode_done`", "head it `terminated`"],
+    );
+}
+
+#[test]
+fn rows_of_pulls_that_overlap_count_once() {
+    let desk = Desk::default();
+    let pull = |records: std::ops::Range<u32>, board: u32| {
+        let rows: String = records.map(|record| format!("{record},{},0,{board},0\n", record % 3)).collect();
+        format!("record,state,action,reward,next_state\n{rows}")
+    };
+    fs::create_dir(desk.path("logs")).unwrap();
+    desk.write("logs/1.csv", pull(40..90, 0) + &pull(0..30, 0));
+    desk.write("logs/2.csv", pull(0..50, 0));
+    desk.write("logs/3.csv", pull(0..50, 0));
+    desk.write("logs/other.csv", pull(0..50, 1));
+    assert_eq!(desk.json("train log:logs --agent q-learning --out run")["env_steps"], 140);
 }
 
 #[test]

@@ -103,3 +103,18 @@ fn names_reach_the_policy_and_stay_text_and_a_model_is_an_environment() {
         &["the environment itself"],
     );
 }
+
+#[test]
+fn a_misspelt_state_is_not_taken_for_an_end() {
+    let desk = Desk::default();
+    let with = |last: &str| {
+        desk.write(
+            "model.csv",
+            format!("state,action,next_state,reward\nidle,go,room a,1\nroom a,go,{last},1"),
+        )
+    };
+    with("idel");
+    desk.refuses("train model.csv --agent q-learning --out run", "", &["line 3", "`idel`", "write `idle`"]);
+    with("room b");
+    assert!((number(&desk.json("plan model.csv --gamma 0.5"), "start_value") - 1.5).abs() < 1e-6);
+}

@@ -251,3 +251,34 @@ fn a_board_with_a_key_takes_only_what_that_has_signed_and_nothing_older() {
     decay_policy(&node);
     assert_eq!(node.wake(|device| device.decide(&[0.0], Mask::ALL)), Err(Error::Damaged));
 }
+
+#[test]
+fn the_firmwares_own_policy_is_taken_once_and_again_only_when_it_changes() {
+    let node = Shared::new(120, 2048, CONFIG);
+    let provide =
+        |file: &PolicyFile| node.wake(|device| device.provide(file.bytes()).map(|()| device.slots()[0]));
+    let first = provide(&table(24, 1)).unwrap();
+    assert_eq!((first.sequence, first.standing), (1, Standing::Confirmed));
+    learn(&node, 0..20);
+    let learned = contents(&node);
+    assert_eq!((provide(&table(24, 1)), contents(&node)), (Ok(first), learned));
+
+    // An update outlasts each boot of the same firmware, and keeps what it has learned under one that brings it too.
+    update(&mut node.connect(0.0, 0), &table(24, 2), Update::default(), &mut |_| ()).unwrap();
+    learn(&node, 0..20);
+    let learned = contents(&node);
+    for own in [1, 2] {
+        assert_eq!((provide(&table(24, own)).unwrap().sequence, &contents(&node)), (2, &learned));
+    }
+
+    node.wake(|device| device.install(table(24, 3).bytes(), 100)).unwrap();
+    let other = provide(&table(30, 4)).unwrap();
+    assert_eq!((other.sequence, other.standing), (4, Standing::Confirmed));
+
+    // One that is refused at each boot is written only once.
+    let refuse = || assert!(matches!(provide(&table(200, 5)), Err(Error::RamTooSmall { .. })));
+    refuse();
+    let slots = node.boot(|device| device.slots());
+    refuse();
+    assert_eq!((node.boot(|device| device.slots()), slots[0]), (slots, other));
+}

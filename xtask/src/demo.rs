@@ -4,15 +4,13 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 use xshell::Shell;
 
-use crate::{firmware::EMULATED, programs};
+use crate::{firmware::EMULATED, path, programs};
 
 const FOLDER: &str = "target/demo";
 
 pub fn run(sh: &Shell) -> Result<()> {
     sh.remove_path(FOLDER)?;
-    // The pinned Gymnasium goes before any that the machine has.
-    let _path =
-        sh.push_env("PATH", format!("{}/.tools/venv/bin:{}", sh.current_dir().display(), sh.var("PATH")?));
+    let _path = sh.push_env("PATH", path(sh)?);
     let fieldq = |line: String| -> Result<Value> {
         eprintln!("\n$ fieldq {line}");
         Ok(sh.cmd(programs()?.join("fieldq")).args(line.split(' ')).arg("--json").read()?.parse()?)

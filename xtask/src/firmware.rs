@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, fs};
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
-use crate::targets;
+use crate::{libraries::CORES, targets};
 
 /// Each emulated board's crate, and its target.
 pub const EMULATED: [(&str, &str); 5] = [
@@ -23,9 +23,14 @@ const OTHERS: [(&str, &str); 3] = [
     ("esp32-c3", "riscv32imc-unknown-none-elf"),
 ];
 
-/// The target of each board.
+/// The name of each board.
+pub fn boards() -> impl Iterator<Item = &'static str> {
+    EMULATED.into_iter().chain(OTHERS).map(|(board, _)| board)
+}
+
+/// The target of each board and of each C library.
 pub fn targets() -> BTreeSet<&'static str> {
-    EMULATED.into_iter().chain(OTHERS).map(|(_, target)| target).collect()
+    EMULATED.into_iter().chain(OTHERS).chain(CORES).map(|(_, target)| target).collect()
 }
 
 /// The programs in `firmware/bare` that measure the agent.
@@ -61,7 +66,7 @@ pub fn check(sh: &Shell) -> Result<()> {
         |target, what: &[&str]| cargo(sh, "clippy", target, &[what, &["--", "--deny", "warnings"]].concat());
     OTHERS.into_iter().try_for_each(|(board, target)| lint(target, &["--package", board]))?;
     for (board, target) in EMULATED {
-        lint(target, &["--package", board, "--package", "bare"])?;
+        lint(target, &["--package", board, "--package", "bare", "--package", "agent-c"])?;
         // Each core has a kernel that a host build never sees.
         lint(target, &["--manifest-path", "../agent-core/Cargo.toml", "--features", "helium"])?;
         cargo(sh, "build", target, &bare(board))?;
@@ -75,7 +80,8 @@ fn bare(board: &str) -> Vec<&'static str> {
     vec!["--package", "bare", "--features", features]
 }
 
-fn cargo(sh: &Shell, command: &str, target: &str, arguments: &[&str]) -> Result<()> {
+/// Runs cargo in the firmware's workspace.
+pub fn cargo(sh: &Shell, command: &str, target: &str, arguments: &[&str]) -> Result<()> {
     let sysroot = targets::cargo_arguments(sh, target)?;
     let _inside = sh.push_dir("firmware");
     Ok(cmd!(

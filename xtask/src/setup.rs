@@ -8,7 +8,7 @@ use xshell::{Cmd, Shell, cmd};
 
 use crate::targets;
 
-const TORCH: &str = "torch==2.11.0";
+pub const TORCH: &str = "torch==2.11.0";
 /// All that the wheel's CPU library needs of its 3 GiB of CUDA dependencies.
 const CPU_DEPENDENCIES: [&str; 2] = ["nvidia-cuda-cupti==13.0.85", "nvidia-cuda-runtime==13.0.96"];
 const PEERS: [&str; 2] = ["pymdptoolbox==4.0b3", "scipy==1.15.3"];
@@ -21,6 +21,11 @@ pub fn everything(sh: &Shell) -> Result<()> {
     system_packages(sh, &[QEMU_ARM, QEMU_RISCV, VENV, COMPILER])?;
     python(sh)?;
     targets::install(sh)
+}
+
+/// What builds a bundle's C for Arm.
+pub fn c_tools(sh: &Shell) -> Result<()> {
+    system_packages(sh, &[ARM_GCC, NEWLIB, CMAKE, MAKE])
 }
 
 /// What the trainer alone needs.
@@ -52,6 +57,11 @@ const QEMU_ARM: Package = ("qemu-system-arm", "qemu-system-arm", &["--version"])
 const QEMU_RISCV: Package = ("qemu-system-misc", "qemu-system-riscv32", &["--version"]);
 const VENV: Package = ("python3-venv", "python3", &["-c", "import ensurepip"]);
 const COMPILER: Package = ("g++", "c++", &["--version"]);
+const ARM_GCC: Package = ("gcc-arm-none-eabi", "arm-none-eabi-gcc", &["--version"]);
+const NEWLIB: Package =
+    ("libnewlib-arm-none-eabi", "arm-none-eabi-gcc", &["-E", "-xc", "-include", "newlib.h", "/dev/null"]);
+const CMAKE: Package = ("cmake", "cmake", &["--version"]);
+const MAKE: Package = ("make", "make", &["--version"]);
 
 fn system_packages(sh: &Shell, packages: &[Package]) -> Result<()> {
     let is_missing = |(_, program, arguments): &&Package| !succeeds(sh.cmd(program).args(*arguments));

@@ -27,6 +27,12 @@ impl Device<'_> {
         self.running()?.agent.decide(observation, mask).inspect(|_| self.count_decision())
     }
 
+    /// Likewise [`Agent::act`].
+    pub fn act(&mut self, observation: &[f32], mask: Mask<'_>) -> Result<usize, Error> {
+        self.admit()?;
+        self.running()?.agent.act(observation, mask).inspect(|_| self.count_decision())
+    }
+
     /// See [`Agent::start_episode`].
     pub fn start_episode(&mut self) {
         self.running.iter_mut().for_each(Running::start_episode);

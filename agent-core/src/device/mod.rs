@@ -66,10 +66,15 @@ impl Config {
 ///     device.sleep(now).map(|_| action)
 /// }
 ///
-/// let (mut words, mut ram) = ([0; 4096], Aligned([0; 512]));
-/// let mut flash = Memory::new(&mut words, 512, 4);
-/// let mut device = Device::start(&mut flash, &mut ram.0, &const { Config::new("example", 7) })?;
-/// assert_eq!(wake(&mut device, 0.0, &[0.5], 60), Err(Error::NoPolicy));
+/// let (mut words, config) = ([0; 8192], Config::new("heater", 7));
+/// for (now, had_acted) in [(0, false), (60, true)] {
+///     // Each boot has the same flash, and new RAM.
+///     let (mut flash, mut ram) = (Memory::new(&mut words, 1024, 4), Aligned([0; 1024]));
+///     let mut device = Device::start(&mut flash, &mut ram.0, &config)?;
+///     device.provide(include_bytes!("../../samples/heater-table.fqp"))?;
+///     assert_eq!(device.waits(), had_acted);
+///     wake(&mut device, -18.5, &[21.5, 10.0], now)?;
+/// }
 /// # Ok::<(), Error>(())
 /// ```
 pub struct Device<'a> {

@@ -4,19 +4,47 @@
 use super::Device;
 use crate::{
     Error, Policy,
-    format::QUICK_CRC,
+    format::{QUICK_CRC, envelope::HEADER_BYTES},
     limits::{MAX_TRIAL, MAX_TRIAL_WAKES},
     state::SCALARS,
     storage::{BLOCK_BYTES, Book, Checkpoints, Ending, Slot, Standing},
 };
 
 impl Device<'_> {
-    /// Stages a whole `file` that the firmware has at hand, and [activates](Self::activate) it.
+    /// Sees that the policy that is built into the firmware has been taken. Call it after each start. It
+    /// installs `file` on the first boot, when new firmware brings another file, and when nothing else
+    /// runs. Otherwise it costs nothing, so what the board has learned or been sent since stays.
+    pub fn provide(&mut self, file: &[u8]) -> Result<(), Error> {
+        let &[.., a, b, c, d] = file.first_chunk::<HEADER_BYTES>().ok_or(Error::WrongMagic)?;
+        let (provided, book) = (u32::from_le_bytes([a, b, c, d]), &self.ledger.book);
+        if self.running.is_ok() && book.provided == provided {
+            return Ok(());
+        }
+        if self.running.is_err() || book.running.crc != QUICK_CRC.checksum(file) {
+            if self.is_on_trial() {
+                self.roll_back()?;
+            }
+            let install = self.stage(file)?;
+            self.activate(install, 1, true)?;
+        }
+        self.confirm()?;
+        self.write(&Book { provided, ..self.ledger.book })
+    }
+
+    /// Stages a whole `file` that the firmware has fetched by its own means, and [activates](Self::activate) it.
     pub fn install(&mut self, file: &[u8], trial: u32) -> Result<(), Error> {
-        let install = self.next_install();
-        self.begin(install, file.len() as u32, QUICK_CRC.checksum(file))?;
-        self.receive(0, file)?;
+        let install = self.stage(file)?;
         self.activate(install, trial, false)
+    }
+
+    /// A file that was staged and refused is not written again, so trying at each boot wears nothing.
+    fn stage(&mut self, file: &[u8]) -> Result<u32, Error> {
+        let (spare, bytes, crc) = (self.ledger.book.spare, file.len() as u32, QUICK_CRC.checksum(file));
+        let resumes =
+            (spare.bytes, spare.crc) == (bytes, crc) && matches!(spare.standing, Standing::Arriving(_));
+        let install = if resumes { spare.install } else { self.next_install() };
+        let received = self.begin(install, bytes, crc)?;
+        self.receive(received, file.get(received as usize..).unwrap_or_default()).map(|_| install)
     }
 
     /// The number of the next new transfer.

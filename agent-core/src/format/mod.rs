@@ -22,7 +22,7 @@ pub(crate) use known_answers::KnownAnswers;
 pub use list::List;
 
 use crate::{
-    Error, Fraction, Part,
+    Action, Error, Fraction, Part,
     adapt::CorrectionsSpec,
     error::require,
     table::{Axis, TableSpec},
@@ -100,6 +100,16 @@ impl Interface<'_> {
             }
         }
         digest.finalize()
+    }
+
+    /// See [`Policy::action_values`](crate::Policy::action_values).
+    pub fn action_values(&self, action: &Action) -> impl Iterator<Item = f32> {
+        let kinds = || self.action_parts.iter().map(|part| part.kind);
+        ActionKind::values(
+            kinds(),
+            kinds().fold(1, |actions, kind| kind.count().saturating_mul(actions)),
+            action,
+        )
     }
 
     pub(crate) fn require_fingerprint(&self, expected: u32) -> Result<(), Error> {

@@ -10,16 +10,15 @@ use crate::{
 /// not from [`Policy`](crate::Policy), links no tables, learners or names.
 ///
 /// ```
-/// use agent_core::{Aligned, Error, Mask, network::NetworkPolicy};
+/// use agent_core::{Aligned, Fixed, Mask, network::NetworkPolicy};
+/// # static FILE: &agent_core::Aligned<[u8]> = &agent_core::Aligned(*include_bytes!("../../samples/heater-network.fqp"));
 ///
-/// fn decide(slot: &[u8], counts: &[i16]) -> Result<usize, Error> {
-///     let mut ram = Aligned([0; 512]);
-///     let mut inference = NetworkPolicy::load(slot)?.start(&mut ram.0)?;
-///     inference.act(counts, Mask::ALL)
-/// }
-///
-/// let erased_flash = Aligned([0xff; 64]);
-/// assert_eq!(decide(&erased_flash.0, &[-12]), Err(Error::WrongMagic));
+/// let mut ram = Aligned([0; 64]);
+/// let mut network = NetworkPolicy::load(&FILE.0)?.start(&mut ram.0)?;
+/// assert_eq!(network.act(&[21_i16, 10], Mask::ALL), Ok(2));
+/// // A sensor that counts sixteenths of a degree.
+/// assert_eq!(network.act(&[720, 160].map(Fixed::<4>), Mask::ALL), Ok(0));
+/// # Ok::<(), agent_core::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug)]
 pub struct NetworkPolicy<'a> {
@@ -51,6 +50,11 @@ impl<'a> NetworkPolicy<'a> {
     /// See [`Policy::require_fingerprint`](crate::Policy::require_fingerprint).
     pub fn require_fingerprint(&self, expected: u32) -> Result<(), Error> {
         self.interface.require_fingerprint(expected)
+    }
+
+    /// What its inputs and actions mean.
+    pub fn interface(&self) -> Interface<'a> {
+        self.interface
     }
 
     /// The RAM that [`start`](Self::start) needs.

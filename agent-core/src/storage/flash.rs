@@ -43,6 +43,17 @@ pub unsafe trait Flash {
 }
 
 /// A range of a HAL's flash.
+///
+/// ```
+/// use agent_core::storage::{Flash, Mapped};
+/// use embedded_storage::nor_flash::NorFlash;
+///
+/// /// The upper 128 KiB of a chip whose flash is read from address 0.
+/// fn storage(nor: impl NorFlash) -> impl Flash {
+///     // SAFETY: the linker script keeps the program out of that range.
+///     unsafe { Mapped::new(nor, 0x2_0000..0x4_0000, 0x2_0000 as *const u8) }
+/// }
+/// ```
 #[derive(Debug)]
 pub struct Mapped<F> {
     nor: F,

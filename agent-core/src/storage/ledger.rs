@@ -13,7 +13,7 @@ const PAGES: u32 = 2;
 /// Its last byte is the version of all that is in flash.
 const SALT: u32 = u32::from_le_bytes(*b"FQB\x01");
 const SLOT_WORDS: usize = 6;
-const BOOK_WORDS: usize = 4 + 2 * SLOT_WORDS;
+const BOOK_WORDS: usize = 5 + 2 * SLOT_WORDS;
 
 /// Why a policy was taken out of use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -125,6 +125,8 @@ pub(crate) struct Book {
     pub wakes: u32,
     /// The highest sequence number that was confirmed.
     pub floor: u32,
+    /// The CRC in the header of the last policy that the firmware itself brought.
+    pub provided: u32,
 }
 
 impl Book {
@@ -134,11 +136,13 @@ impl Book {
             u32::from(self.is_sole) << 2 | u32::from(self.is_awake) << 1 | u32::from(self.runs_second_bank);
         let slots: [u32; 2 * SLOT_WORDS] =
             bytemuck::must_cast([self.running, self.spare].map(Slot::to_words));
-        [self.edition, self.log_pages, self.floor, self.wakes << 3 | flags].into_iter().chain(slots)
+        [self.edition, self.log_pages, self.floor, self.provided, self.wakes << 3 | flags]
+            .into_iter()
+            .chain(slots)
     }
 
     fn from_words(words: &[u32]) -> Option<Self> {
-        let (&[edition, log_pages, floor, flags], slots) = words.split_first_chunk()?;
+        let (&[edition, log_pages, floor, provided, flags], slots) = words.split_first_chunk()?;
         let (&[running, spare], []) = slots.as_chunks() else { return None };
         let [running, spare] = [running, spare].map(Slot::from_words);
         Some(Self {
@@ -151,6 +155,7 @@ impl Book {
             is_sole: flags & 4 != 0,
             wakes: flags >> 3,
             floor,
+            provided,
         })
     }
 

@@ -84,7 +84,7 @@ impl fmt::Display for Evaluated {
         let (mean, error) = (Rounded(self.mean_return), Rounded(self.standard_error));
         write!(
             f,
-            "return {mean} ± {error} (standard error) over {} episodes, with a horizon of {} steps",
+            "return {mean} ± {error} (standard error) over {} episodes of up to {} steps",
             self.episodes, self.horizon
         )
     }

@@ -5,6 +5,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use host_core::{
     import::{self, Imported, Original},
+    installation,
     progress::Progress,
     quantize::FloatNetwork,
     run::Job,
@@ -16,7 +17,6 @@ use host_core::{
 use serde::Serialize;
 
 use crate::{
-    installation,
     options::{EnvArgs, ExportOptions, check_replaces, set, word},
     output::Bar,
     written::Written,

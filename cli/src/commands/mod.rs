@@ -3,6 +3,8 @@
 pub mod act;
 pub mod adapt;
 pub mod bench;
+pub mod bundle;
+pub mod doctor;
 pub mod eval;
 pub mod flash;
 pub mod image;
@@ -10,6 +12,7 @@ pub mod import;
 pub mod inspect;
 pub mod merge;
 pub mod monitor;
+pub mod new;
 pub mod plan;
 pub mod practice;
 pub mod predict;

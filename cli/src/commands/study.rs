@@ -4,13 +4,14 @@ use std::{fmt, path::PathBuf, time::Instant};
 
 use anyhow::Result;
 use host_core::{
+    installation,
     offline::{Coverage, Study, learn_table},
     run::RunFolder,
     worker::{self, Order},
 };
 use serde::Serialize;
 
-use crate::{installation, output::Bar, written::Written};
+use crate::{output::Bar, written::Written};
 
 #[derive(Serialize)]
 pub struct Learned {

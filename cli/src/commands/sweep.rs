@@ -3,13 +3,14 @@ use std::{fmt, num::NonZero, path::PathBuf, thread};
 use anyhow::Result;
 use clap::{Args, value_parser};
 use host_core::{
+    installation,
     run::RunFolder,
     statistics::Rounded,
     sweep::{self, Ranking, Variation, Venue},
 };
 use serde::Serialize;
 
-use crate::{installation, output::Bar, training::Training};
+use crate::{output::Bar, training::Training};
 
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]

@@ -4,6 +4,7 @@ use agent_core::Model;
 use anyhow::{Result, ensure};
 use clap::Args;
 use host_core::{
+    installation,
     offline::Study,
     policy::PolicyFile,
     run::{Finished, Job, Learned, RunFolder, Summary, TeacherSummary},
@@ -16,7 +17,6 @@ use serde::{Serialize, Serializer};
 
 use super::study;
 use crate::{
-    installation,
     options::{ExportOptions, check_distinct, set},
     output::{Bar, Output},
     training::Training,
@@ -193,7 +193,7 @@ impl fmt::Display for Exported {
         writeln!(f, "policy     {}: {policy_bytes} bytes, and {ram_bytes} of RAM", policy.display())?;
         writeln!(
             f,
-            "return     {mean} ± {error} (standard error) over {episodes} fresh episodes, with a horizon of {} steps",
+            "return     {mean} ± {error} (standard error) over {episodes} fresh episodes of up to {} steps",
             summary.horizon
         )?;
         match summary.check {

@@ -1,7 +1,7 @@
 //! Joins the tables of a fleet. Each value becomes the mean of the boards' own, weighted by how
 //! often each has updated it since their common start. So a board that never met a state has no say in it.
 
-use std::path::Path;
+use std::{collections::BTreeMap, path::Path};
 
 use agent_core::{
     Model,
@@ -35,19 +35,23 @@ pub struct Sources {
 pub fn merge(paths: &[impl AsRef<Path>], start: Option<&PolicyFile>) -> Result<(PolicyFile, Sources)> {
     let paths: Vec<&Path> = paths.iter().map(AsRef::as_ref).collect();
     let first = PolicyFile::read(paths.first().context("there is nothing to merge")?)?;
-    let (mut origins, mut seen) = (Vec::new(), Vec::new());
+    let (mut origins, mut seen) = (Vec::new(), BTreeMap::new());
     for path in &paths {
         let file = PolicyFile::read(path)?;
         check_alike(start.unwrap_or(&first), &file)
             .with_context(|| format!("cannot merge {}", path.display()))?;
         origins.push((file.growth().map_or(file.identity(), |growth| growth.start), file.growth().is_some()));
-        let own = file.growth().map(|growth| (file.identity(), growth.steps));
-        ensure!(
-            own.is_none() || !seen.contains(&own),
-            "{} is there twice, perhaps as a copy, and would count double",
-            path.display()
-        );
-        seen.push(own);
+        let own =
+            |growth: Growth| if growth.sources.is_empty() { vec![file.identity()] } else { growth.sources };
+        for source in file.growth().map(own).unwrap_or_default() {
+            if let Some(other) = seen.insert(source, path) {
+                bail!(
+                    "what {} has learned is there twice, in {} too as a copy or by a merge, and would count double",
+                    path.display(),
+                    other.display()
+                );
+            }
+        }
     }
     let stranger = origins.iter().position(|origin| origin.0 != origins[0].0).filter(|_| start.is_none());
     if let Some(stranger) = stranger.filter(|_| origins.iter().any(|&(_, has_grown)| has_grown)) {
@@ -99,6 +103,7 @@ pub fn merge(paths: &[impl AsRef<Path>], start: Option<&PolicyFile>) -> Result<(
         start: start.map_or(origins[0].0, PolicyFile::identity),
         steps: steps.iter().fold(0, |sum, &own| sum.saturating_add(own)),
         updates: visits.iter().map(|&updates| if by_visits { updates } else { updates.min(1) }).collect(),
+        sources: seen.into_keys().collect(),
     };
     for ((visits, stored), own) in visits.iter_mut().zip(table.visits()).zip(own.updates) {
         *visits = visits.saturating_add(stored.saturating_sub(own));

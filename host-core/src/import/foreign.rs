@@ -69,7 +69,9 @@ impl Foreign {
     /// one-hot columns that Gymnasium's `flatten` makes.
     fn feeds(&self, interface: &Interface) -> Result<Vec<Feed>> {
         let (own, mut columns, mut feeds) = (self.interface().inputs, 0, Vec::new());
+        let mut starts = Vec::new();
         for input in &interface.inputs {
+            starts.push(columns);
             feeds.push(match input.kind {
                 Kind::Real => Feed { value: Form::unit(columns), ..Feed::default() },
                 Kind::Choice { start, count } => {
@@ -85,15 +87,22 @@ impl Foreign {
                 |other: &Field| [other.path.clone(), format!("{}/0", other.path)].contains(&field.path);
             interface.inputs.iter().position(is_same)
         };
+        let flat = match &interface.flat_order[..] {
+            [] => (0..feeds.len()).collect(),
+            order => order.to_vec(),
+        };
         let is_one_array = own.iter().all(|field| !field.path.contains(char::is_alphabetic));
         let places: Vec<usize> = match own.iter().map(find).collect::<Option<Vec<_>>>() {
             Some(places) if own.len() == feeds.len() => places,
-            _ if is_one_array && own.len() == feeds.len() => (0..own.len()).collect(),
+            _ if is_one_array && own.len() == feeds.len() => flat,
             _ if is_one_array
                 && own.len() == columns as usize
                 && own.iter().all(|field| field.kind == Kind::Real) =>
             {
-                return Ok((0..columns)
+                let columns = flat.into_iter().flat_map(|input| {
+                    starts[input]..starts[input] + width(interface.inputs[input].kind) as u32
+                });
+                return Ok(columns
                     .map(|column| Feed { value: Form::unit(column), ..Feed::default() })
                     .collect());
             }

@@ -34,6 +34,9 @@ pub struct Interface {
     /// If the inputs are the numbers of an image.
     #[serde(default)]
     pub image: Option<Image>,
+    /// The inputs in the order of Gymnasium's `flatten`, if that is known. A policy does not store it.
+    #[serde(default)]
+    pub flat_order: Vec<usize>,
 }
 
 impl Interface {
@@ -48,6 +51,7 @@ impl Interface {
             action_names: Vec::new(),
             state_names: Vec::new(),
             image: None,
+            flat_order: Vec::new(),
         }
     }
 
@@ -65,6 +69,7 @@ impl Interface {
         let interface = policy.body().interface;
         let own = Self {
             image: None,
+            flat_order: Vec::new(),
             inputs: interface.inputs.iter().map(owned).collect(),
             action_parts: interface.action_parts.iter().map(owned).collect(),
             action_names: interface.action_names.iter().map(String::from).collect(),

@@ -1,6 +1,9 @@
 //! A CSV file with a header and then one transition a row.
 
-use std::{collections::HashMap, path::Path};
+use std::{
+    collections::{BTreeMap, HashMap},
+    path::Path,
+};
 
 use agent_core::{
     format::{ActionKind, Kind},
@@ -15,6 +18,9 @@ use super::{
     labels::Labels,
 };
 use crate::{files, interface::Interface, sheet};
+
+/// Each of so many states with no rows is held against all the others, in case it is one of them misspelt.
+const CHECKED_DEAD_ENDS: usize = 100;
 
 /// Reads the model in a file.
 pub fn read_csv(path: &Path) -> Result<Model> {
@@ -155,8 +161,32 @@ impl Rows {
                 states.label(next)
             );
         }
+        let dead_ends: BTreeMap<u32, u32> =
+            self.transitions.iter().filter_map(dangling).map(|(line, next)| (next, line)).collect();
+        for (next, line) in dead_ends.into_iter().take(CHECKED_DEAD_ENDS) {
+            let Some(name) = states.names.get(next as usize) else { break };
+            let mut acting = states.names.iter().zip(&has_rows).filter(|&(_, &has_rows)| has_rows);
+            if let Some((near, _)) = acting.find(|(other, _)| seems_misspelt(name, other)) {
+                bail!(
+                    "line {line}: `{name}` has no row of its own; write `{near}`, or if it ends the episode, add a column `terminated`"
+                );
+            }
+        }
         Model::new(interface, starts, self.transitions)
     }
+}
+
+/// Whether two names differ by one slip in a word. Names such as `room 1` and `room B` differ on purpose.
+fn seems_misspelt(name: &str, other: &str) -> bool {
+    let words = |name: &str| {
+        name.split(|letter: char| !letter.is_alphanumeric()).map(str::to_lowercase).collect::<Vec<_>>()
+    };
+    let is_slip = |(a, b): (&String, &String)| {
+        a == b || (a.len().max(b.len()) >= 4 && format!("{a}{b}").chars().all(char::is_alphabetic))
+    };
+    name.len().abs_diff(other.len()) <= 2
+        && strsim::osa_distance(name, other) == 1
+        && words(name).iter().zip(&words(other)).all(is_slip)
 }
 
 /// A probability, also as `1/3` or `25%`.

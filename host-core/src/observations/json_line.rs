@@ -1,16 +1,16 @@
 //! Observations and actions as JSON, in the environment's own form.
 
-use std::{
-    borrow::Cow,
-    collections::{BTreeMap, HashMap},
-};
+use std::{borrow::Cow, fmt, iter};
 
 use agent_core::{Action, Error, Policy};
 use anyhow::{Result, anyhow, bail, ensure};
-use serde::Deserialize;
+use serde::{
+    Deserialize, Deserializer,
+    de::{self, MapAccess, SeqAccess, Visitor},
+};
 
-use super::action_json;
-use crate::interface::{Interface, describe};
+use super::{Form, Node, action_json};
+use crate::interface::Interface;
 
 /// The longest line.
 pub const MAX_LINE_BYTES: usize = 1 << 16;
@@ -18,30 +18,56 @@ pub const MAX_LINE_BYTES: usize = 1 << 16;
 const MAX_CONTAINERS: usize = 1024;
 
 /// JSON as Python writes it, with `NaN` and `Infinity`.
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum Value {
-    Number(f64),
-    Flag(bool),
-    List(Vec<Value>),
-    Object(BTreeMap<String, Value>),
+struct Value(Node<Value>);
+
+impl<'de> Deserialize<'de> for Value {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Reader).map(Self)
+    }
+}
+
+/// An untagged enum would do, but it copies each list once for each level above it.
+struct Reader;
+
+impl<'de> Visitor<'de> for Reader {
+    type Value = Node<Value>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("numbers, in lists or objects")
+    }
+
+    fn visit_f64<E: de::Error>(self, number: f64) -> Result<Self::Value, E> {
+        Ok(Node::Number(number as f32))
+    }
+
+    fn visit_i64<E: de::Error>(self, number: i64) -> Result<Self::Value, E> {
+        self.visit_f64(number as f64)
+    }
+
+    fn visit_u64<E: de::Error>(self, number: u64) -> Result<Self::Value, E> {
+        self.visit_f64(number as f64)
+    }
+
+    fn visit_bool<E: de::Error>(self, flag: bool) -> Result<Self::Value, E> {
+        self.visit_u64(flag.into())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
+        iter::from_fn(|| items.next_element().transpose()).collect::<Result<_, _>>().map(Node::List)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Self::Value, A::Error> {
+        iter::from_fn(|| members.next_entry().transpose()).collect::<Result<_, _>>().map(Node::Object)
+    }
 }
 
 impl Value {
-    /// Appends each number with its JSON Pointer.
-    fn flatten(self, path: String, numbers: &mut Vec<(String, f32)>) {
-        match self {
-            Self::Number(number) => numbers.push((path, number as f32)),
-            Self::Flag(flag) => numbers.push((path, flag.into())),
-            Self::List(items) => {
-                items
-                    .into_iter()
-                    .enumerate()
-                    .for_each(|(index, item)| item.flatten(format!("{path}/{index}"), numbers));
-            }
-            Self::Object(members) => members.into_iter().for_each(|(key, member)| {
-                member.flatten(format!("{path}/{}", key.replace('~', "~0").replace('/', "~1")), numbers);
-            }),
+    /// Appends the entries of a mask, however they are nested.
+    fn flatten(self, allowed: &mut Vec<bool>) {
+        match self.0 {
+            Node::Number(entry) => allowed.push(entry != 0.0),
+            Node::List(items) => items.into_iter().for_each(|item| item.flatten(allowed)),
+            Node::Object(_) => (),
         }
     }
 }
@@ -58,8 +84,7 @@ pub struct Query {
 /// Translates for one policy.
 pub struct JsonLines {
     interface: Interface,
-    /// The input at each path.
-    places: HashMap<String, usize>,
+    form: Form,
     /// The JSON of each action.
     actions: Vec<String>,
 }
@@ -69,12 +94,7 @@ impl JsonLines {
     pub fn new(policy: &Policy<'_>) -> Self {
         let interface = Interface::of_policy(policy);
         Self {
-            places: interface
-                .inputs
-                .iter()
-                .enumerate()
-                .map(|(input, field)| (field.path.clone(), input))
-                .collect(),
+            form: Form::of(&interface.inputs),
             actions: (0..policy.actions()).map(|action| action_json(&interface, &action.into())).collect(),
             interface,
         }
@@ -98,53 +118,19 @@ impl JsonLines {
             .map_err(|_| anyhow!("cannot read it as JSON; expected numbers, in lists or objects"))?;
         let mut values = values.into_iter();
         let (observation, mask) = match (values.next(), values.next(), values.next()) {
-            (Some(observation), mask @ (None | Some(Value::List(_))), None) => (observation, mask),
+            (Some(observation), mask @ (None | Some(Value(Node::List(_)))), None) => (observation, mask),
             _ => bail!("expected one observation; put several numbers in a list, as in [0.1, 0.2]"),
         };
-        let allowed =
-            mask.map(numbers).map(|mask| mask.into_iter().map(|(_, entry)| entry != 0.0).collect::<Vec<_>>());
-        if let Some(given) = allowed.as_ref().map(Vec::len) {
-            ensure!(!self.actions.is_empty(), Error::ContinuousActions);
-            ensure!(given == self.actions.len(), Error::MaskLength { needed: self.actions.len(), given });
+        let mut allowed = Vec::new();
+        if let Some(mask) = mask {
+            mask.flatten(&mut allowed);
+            let (needed, given) = (self.actions.len(), allowed.len());
+            ensure!(needed > 0, Error::ContinuousActions);
+            ensure!(given == needed, Error::MaskLength { needed, given });
         }
-        Ok(Query { observation: self.arrange(numbers(observation))?, allowed: allowed.unwrap_or_default() })
+        Ok(Query {
+            observation: self.form.arrange(&self.interface, observation, &|value| Ok(value.0))?,
+            allowed,
+        })
     }
-
-    fn arrange(&self, numbers: Vec<(String, f32)>) -> Result<Vec<f32>> {
-        let mut observation = vec![None; self.interface.inputs.len()];
-        let mut stray = None;
-        for (path, number) in numbers {
-            // A list of one is often written for a bare number, and the other way round.
-            let place = |path: &str| self.places.get(path);
-            match place(&path)
-                .or_else(|| place(&format!("{path}/0")))
-                .or_else(|| place(path.strip_suffix("/0")?))
-            {
-                Some(&input) => observation[input] = Some(number),
-                None => stray = stray.or(Some(path)),
-            }
-        }
-        let problem = match (stray, observation.iter().position(Option::is_none)) {
-            (None, None) => return Ok(observation.into_iter().flatten().collect()),
-            (Some(path), _) => format!("there is no input at `{}`", path.trim_start_matches('/')),
-            (None, Some(input)) => format!("{} is missing", describe(&self.interface.inputs[input])),
-        };
-        match &self.interface.inputs[..] {
-            [input] if input.path.is_empty() => bail!("{problem}; the observation is one bare number"),
-            _ if let Some(image) = &self.interface.image => {
-                bail!("{problem}; the image is lists of the shape {:?}", image.shape)
-            }
-            inputs => {
-                let places: Vec<_> =
-                    inputs.iter().map(|input| format!("`{}`", input.path.trim_start_matches('/'))).collect();
-                bail!("{problem}; the inputs are at {}", places.join(", "))
-            }
-        }
-    }
-}
-
-fn numbers(value: Value) -> Vec<(String, f32)> {
-    let mut numbers = Vec::new();
-    value.flatten(String::new(), &mut numbers);
-    numbers
 }

@@ -1,9 +1,9 @@
 //! Reads observations as users write them, and writes actions back.
 
-mod action;
 mod csv_file;
+mod form;
 mod json_line;
 
-pub use action::action_json;
 pub use csv_file::read_csv;
+pub use form::{Form, Node, action_json};
 pub use json_line::{JsonLines, MAX_LINE_BYTES, Query};

@@ -8,11 +8,23 @@ use crate::{
     sheet,
 };
 
-const ACTION: &[&str] = &["action", "a", "act"];
+const ACTION: &[&str] = &["action", "a", "act", "actions"];
 const ACTION_INDEX: &[&str] = &["actionindex"];
-const REWARD: &[&str] = &["reward", "r"];
-const TERMINATED: &[&str] = &["terminated", "done", "terminal", "isterminal", "end"];
-const TRUNCATED: &[&str] = &["truncated", "timeout", "timelimit"];
+const REWARD: &[&str] = &["reward", "r", "rewards"];
+const TERMINATED: &[&str] = &[
+    "terminated",
+    "terminal",
+    "terminals",
+    "termination",
+    "terminations",
+    "isterminal",
+    "done",
+    "dones",
+    "isdone",
+    "end",
+];
+const TRUNCATED: &[&str] =
+    &["truncated", "truncation", "truncations", "timeout", "timeouts", "timelimit", "timelimittruncated"];
 const ALLOWED: &[&str] = &["nextallowed"];
 /// Rows follow each other only while these stay the same.
 const GROUPS: &[&str] = &["episode", "episodeid", "ep", "run", "board", "boardid", "device", "deviceid"];
@@ -47,7 +59,11 @@ pub struct Columns {
     pub is_indexed: bool,
     pub reward: usize,
     pub terminated: Option<usize>,
+    /// Whether that column is named for any end, as `done` is, which a time limit sets too.
+    pub counts_time_limits: bool,
     pub truncated: Option<usize>,
+    /// The board's own count of its records.
+    pub record: Option<usize>,
     pub allowed: Option<usize>,
     pub groups: Vec<usize>,
     /// One that should rise, if rows are joined by their order.
@@ -56,7 +72,7 @@ pub struct Columns {
     pub action_label: Option<usize>,
     /// Those that might have been meant as inputs.
     pub unused: Vec<usize>,
-    /// Whether the inputs were matched to a policy's by their order, since none has its name.
+    /// Whether the inputs were matched to a policy's by their order, since those have no names.
     pub is_positional: bool,
 }
 
@@ -157,6 +173,14 @@ impl Columns {
         {
             bail!("`{}` is the next value of no column; {EXPECTED}", headings[orphan]);
         }
+        let seems_an_end =
+            |&&place: &&usize| ["done", "termin", "gameover"].iter().any(|word| keys[place].contains(word));
+        if let Some(&place) = unused.iter().find(seems_an_end).filter(|_| terminated.is_none()) {
+            bail!(
+                "if `{}` says that an episode has ended, head it `terminated`; otherwise remove it",
+                headings[place]
+            );
+        }
         ensure!(!inputs.is_empty(), "the header has no input; {EXPECTED}");
         let next = |&place: &usize| {
             next_of(place).with_context(|| format!("the header has no `next_{}`", headings[place]))
@@ -171,7 +195,9 @@ impl Columns {
             is_indexed,
             reward,
             terminated,
+            counts_time_limits: terminated.is_some_and(|place| !keys[place].contains("termin")),
             truncated,
+            record: find(&["record"]),
             allowed,
             groups,
             clock,
@@ -195,7 +221,13 @@ fn match_inputs(
     };
     let found: Vec<Option<usize>> =
         input_headings(interface).iter().zip(&interface.inputs).enumerate().map(named).collect();
-    if found.iter().all(Option::is_none) && guessed == found.len() {
+    // Where the inputs have names, columns with others may well be in another order.
+    let has_order = guessed == 1
+        || interface
+            .inputs
+            .iter()
+            .all(|input| input.name.is_empty() && !input.path.contains(char::is_alphabetic));
+    if found.iter().all(Option::is_none) && guessed == found.len() && has_order {
         return Ok(None);
     }
     let missing =

@@ -5,6 +5,7 @@ mod cells;
 mod columns;
 mod coverage;
 mod infer;
+mod overlap;
 mod reader;
 mod table;
 mod writer;

@@ -4,6 +4,7 @@ use std::{
     fs::{self, File},
     io::Read,
     mem,
+    ops::Range,
     path::{Path, PathBuf},
 };
 
@@ -16,6 +17,7 @@ use super::{
     cells::Cells,
     columns::{Columns, EXPECTED},
     infer::infer,
+    overlap,
 };
 use crate::{interface::Interface, progress::Progress, sheet};
 
@@ -83,6 +85,9 @@ impl Logs {
                 );
             }
         }
+        if let repeats @ 1.. = overlap::mark(&mut sheets)? {
+            progress.note(format!("note: {repeats} rows are in several pulls, and count once"));
+        }
         Ok(Self { sheets, interface })
     }
 
@@ -144,6 +149,8 @@ pub(super) struct Sheet {
     header_line: u64,
     pub columns: Columns,
     decimal_comma: bool,
+    /// The rows, counted from the first below the header, that another pull has too.
+    pub repeats: Vec<Range<usize>>,
 }
 
 impl Sheet {
@@ -180,6 +187,7 @@ impl Sheet {
             header_line,
             columns,
             decimal_comma: marks.is_comma(separator),
+            repeats: Vec::new(),
         })
     }
 
@@ -188,7 +196,8 @@ impl Sheet {
         self.rows_and_joins(|row| row.map_or(Ok(()), &mut visit))
     }
 
-    fn rows_and_joins(&self, mut visit: impl FnMut(Option<&StringRecord>) -> Result<()>) -> Result<()> {
+    /// The same, with none where files were joined or a remark stands.
+    pub fn rows_and_joins(&self, mut visit: impl FnMut(Option<&StringRecord>) -> Result<()>) -> Result<()> {
         let Columns { headings, reward, .. } = &self.columns;
         let mut read = |line, row: &StringRecord| {
             if line <= self.header_line {
@@ -223,8 +232,12 @@ impl Sheet {
         let mut groups = vec![String::new(); columns.groups.len()];
         let (labels, mut time, mut rises) =
             (Cells::new(interface, false, self.decimal_comma), String::new(), 0_i64);
+        let mut places = 0..;
+        let mut is_new = |_: &&StringRecord| {
+            places.next().is_some_and(|place| !self.repeats.iter().any(|rows| rows.contains(&place)))
+        };
         self.rows_and_joins(|record| {
-            let Some(record) = record else {
+            let Some(record) = record.filter(&mut is_new) else {
                 waits = false;
                 return Ok(());
             };
@@ -254,7 +267,8 @@ impl Sheet {
                 );
             }
             row.reward = cells.reward(cell(record, columns.reward)).with_context(heading(columns.reward))?;
-            let (terminated, truncated) = (flag(columns.terminated)?, flag(columns.truncated)?);
+            let truncated = flag(columns.truncated)?;
+            let terminated = flag(columns.terminated)? && !(truncated && columns.counts_time_limits);
             observe(if terminated { &[] } else { &columns.next }, &mut row.next)?;
             if let Some(place) = columns.allowed {
                 cells.allowed(cell(record, place), &mut row.next_allowed).with_context(heading(place))?;

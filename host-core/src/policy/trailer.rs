@@ -24,6 +24,8 @@ pub struct Growth {
     pub steps: u32,
     /// The updates of each value since. If those are not counted, 1 for a value that has changed.
     pub updates: Vec<u32>,
+    /// If it was merged, the identity of each table that learned this.
+    pub sources: Vec<u32>,
 }
 
 impl Growth {
@@ -51,7 +53,7 @@ impl Growth {
             real_values(&after).zip(earlier).map(|(now, before)| u32::from(now != before)).collect()
         };
         let steps = since(after.spec().steps, before.map_or(0, |table| table.spec().steps))?;
-        Ok(Self { start: start.map_or(0, PolicyFile::identity), steps, updates })
+        Ok(Self { start: start.map_or(0, PolicyFile::identity), steps, updates, sources: Vec::new() })
     }
 }
 

@@ -20,7 +20,7 @@ import struct
 import sys
 import time
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +54,8 @@ TERMINATED, TRUNCATED, MASKED = 1, 2, 4
 DYNAMICS, SHARES_RANDOM = 2**32 - 1, 2**32 - 2
 # The resets that stand in for a start distribution that the environment does not state.
 SAMPLED_STARTS = 1000
+# The random steps that are held against a table P.
+CHECKED_STEPS = 2000
 # Where Gymnasium 1.x, Gymnasium 0.x and Stable-Baselines3 put an episode's last observation.
 FINAL_KEYS = ("final_obs", "final_observation", "terminal_observation")
 # Far above fieldq's own limits, which it explains. This only keeps the listing quick.
@@ -66,6 +68,8 @@ ATARI_STEPS = 27_000
 OUTCOME = struct.Struct("<dB").pack
 
 Field = dict[str, Any]
+Member = tuple[Any, "gym.Space[Any]"]
+Order = Callable[[Iterable[Member]], list[Member]]
 
 
 class RefusalError(Exception):
@@ -139,19 +143,25 @@ def find_maker(
     return lambda: maker(**copy.deepcopy(arguments))
 
 
-def parts(space: gym.Space[Any]) -> list[tuple[Any, gym.Space[Any]]] | None:
+def by_key(members: Iterable[Member]) -> list[Member]:
+    return sorted(members, key=lambda member: str(member[0]))
+
+
+def parts(space: gym.Space[Any], order: Order = by_key) -> list[Member] | None:
     """The keys and members of a Tuple, or of a Dict, whose own order must change nothing."""
     if isinstance(space, spaces.Dict):
-        return sorted(space.spaces.items(), key=lambda item: str(item[0]))
+        return order(space.spaces.items())
     return list(enumerate(space.spaces)) if isinstance(space, spaces.Tuple) else None
 
 
-def fields(space: gym.Space[Any], path: str = "", *, acting: bool = False) -> Iterator[Field]:
+def fields(
+    space: gym.Space[Any], path: str = "", *, acting: bool = False, order: Order = by_key
+) -> Iterator[Field]:
     """One field for each number in a space, in the order of `packer` and `unpacker`."""
-    if (members := parts(space)) is not None:
+    if (members := parts(space, order)) is not None:
         for key, member in members:
             step = str(key).replace("~", "~0").replace("/", "~1")
-            yield from fields(member, f"{path}/{step}", acting=acting)
+            yield from fields(member, f"{path}/{step}", acting=acting, order=order)
         return
     if not isinstance(space, ARRAYS):
         what = "actions" if acting else "observations"
@@ -247,12 +257,22 @@ def label(inputs: list[Field], key: str, labels: Any, *, by_path: bool) -> None:
             inputs[index][key] = str(text)
 
 
-def check_wrappers(env: gym.Env[Any, Any]) -> None:
+def layers(env: gym.Env[Any, Any]) -> Iterator[gym.Env[Any, Any]]:
+    """Its wrappers from the outermost in, and then the environment itself."""
     while isinstance(env, gym.Wrapper):
-        if isinstance(env, gym.wrappers.NormalizeObservation):
+        yield env
+        env = env.env
+    yield env
+
+
+def check_wrappers(env: gym.Env[Any, Any]) -> None:
+    for layer in layers(env):
+        if isinstance(layer, gym.wrappers.NormalizeObservation):
             why = "a board would not have its statistics, and fieldq scales raw inputs itself"
             raise RefusalError(f"remove the NormalizeObservation wrapper: {why}")
-        env = env.env
+        if isinstance(layer, gym.wrappers.NormalizeReward):
+            why = "no two returns could be compared, and fieldq scales rewards itself"
+            raise RefusalError(f"remove the NormalizeReward wrapper: {why}")
 
 
 def image(env: gym.Env[Any, Any]) -> dict[str, Any] | None:
@@ -270,6 +290,12 @@ def image(env: gym.Env[Any, Any]) -> dict[str, Any] | None:
     return {"shape": space.shape, "low": float(space.low.min()), "high": float(space.high.max())}
 
 
+def flat_order(space: gym.Space[Any], inputs: list[Field]) -> list[int]:
+    """The inputs in the order of Gymnasium's `flatten`, where a Dict's keys need not be sorted."""
+    places = {field["path"]: place for place, field in enumerate(inputs)}
+    return [places[field["path"]] for field in fields(space, order=list)]
+
+
 def describe(env: gym.Env[Any, Any]) -> bytes:
     check_wrappers(env)
     seen = image(env)
@@ -281,11 +307,35 @@ def describe(env: gym.Env[Any, Any]) -> bytes:
     interface = {
         "inputs": inputs,
         "image": seen,
+        "flat_order": [] if seen else flat_order(env.observation_space, inputs),
         "action_parts": list(fields(env.action_space, acting=True)),
         "action_names": [str(name) for name in metadata.get("action_names", [])],
     }
-    time_limit = getattr(getattr(env, "spec", None), "max_episode_steps", None)
+    limits = (
+        own._max_episode_steps for own in layers(env) if isinstance(own, gym.wrappers.TimeLimit)
+    )
+    time_limit = min(limits, default=getattr(getattr(env, "spec", None), "max_episode_steps", None))
     return json.dumps({"interface": interface, "time_limit": time_limit}).encode()
+
+
+def check_steps(env: gym.Env[Any, Any], table: Any) -> None:
+    """Refuses a table P that leaves out what random play is seen to do."""
+    env.action_space.seed(0)
+    state, _ = env.reset(seed=0)
+    for _ in range(CHECKED_STEPS):
+        action = int(env.action_space.sample())
+        try:
+            outcomes = table[int(state)][action]
+        except LookupError:
+            outcomes = []  # The action is not offered there.
+        if not outcomes:
+            state, _ = env.reset()
+            continue
+        after, _, terminated, truncated, _ = env.step(action)
+        if not any(chance > 0 and after == stated for chance, stated, *_ in outcomes):
+            seen = f"action {action} led from state {state} to {after}"
+            raise RefusalError(f"P is not what the environment does: {seen}; use `fieldq train`")
+        state = env.reset()[0] if terminated or truncated else after
 
 
 def dynamics(env: gym.Env[Any, Any]) -> bytes:
@@ -295,11 +345,12 @@ def dynamics(env: gym.Env[Any, Any]) -> bytes:
     if not (discrete and hasattr(inner, "P")):
         cure = "it takes Discrete spaces and a table P, as in FrozenLake; or use `fieldq train`"
         raise RefusalError(f"the environment has no known model: {cure}")
-    layer = env
-    while isinstance(layer, gym.Wrapper):
-        if isinstance(layer, (gym.ObservationWrapper, gym.ActionWrapper, gym.RewardWrapper)):
+    known = gym.wrappers
+    watchers = (known.TimeLimit, known.OrderEnforcing, known.RecordEpisodeStatistics)
+    for layer in layers(env):
+        changes_steps = isinstance(layer, gym.Wrapper) and type(layer).step is not gym.Wrapper.step
+        if changes_steps and not isinstance(layer, (*watchers, known.PassiveEnvChecker)):
             raise RefusalError(f"P knows nothing of the wrapper {type(layer).__name__}")
-        layer = layer.env
 
     def entries(table: Any) -> Any:
         return table.items() if isinstance(table, dict) else enumerate(table)
@@ -319,6 +370,7 @@ def dynamics(env: gym.Env[Any, Any]) -> bytes:
                     raise RefusalError(f"P[{state}][{action}] has {outcome!r}, not {expected}")
                 probability, after, reward, ends = outcome
                 records.append((*place, -1 if ends else index(after, states), probability, reward))
+    check_steps(env, inner.P)
     starts = getattr(inner, "initial_state_distrib", None)
     if starts is None:
         firsts = [index(env.reset(seed=seed)[0], states) for seed in range(SAMPLED_STARTS)]
@@ -355,8 +407,7 @@ class Lane:
         self.env = env
         self.pack = packer(env.observation_space)
         self.unpack = unpacker(env.action_space)
-        owners = (env, getattr(env, "unwrapped", env))
-        methods = (getattr(owner, "action_masks", None) for owner in owners)
+        methods = (getattr(owner, "action_masks", None) for owner in layers(env))
         self.action_masks = next(filter(callable, methods), None)
 
     def reset(self, seed: int) -> bytes:

@@ -1,6 +1,7 @@
 //! An environment in a process of its own: Python with `bridge.py`, or a program in Rust.
 
 use std::{
+    env,
     ffi::OsString,
     io::{self, BufReader, Read, Write},
     path::Path,
@@ -9,7 +10,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, bail};
-use host_child::Child;
+use host_child::{Child, await_input};
 
 use super::{
     Command, Lane, Setup,
@@ -21,6 +22,9 @@ const BRIDGE: &str = include_str!("bridge.py");
 /// How long the environments get to close.
 const PATIENCE: Duration = Duration::from_secs(3);
 
+/// The variable with the seconds that a simulator may take to start or to answer, and their default.
+const TIMEOUT: (&str, u64) = ("FIELDQ_SIMULATOR_TIMEOUT", 120);
+
 pub struct Subprocess {
     /// Its program and arguments.
     words: Vec<OsString>,
@@ -30,6 +34,7 @@ pub struct Subprocess {
     /// What it means if the process writes something that is no reply.
     stray_output: &'static str,
     message: Vec<u8>,
+    timeout: Duration,
 }
 
 impl Subprocess {
@@ -65,7 +70,7 @@ impl Subprocess {
     pub fn twins(&self, count: usize) -> Result<Vec<Self>> {
         let started = (0..count)
             .map(|_| Self::start(self.words.clone(), self.stray_output))
-            .collect::<io::Result<Vec<_>>>()?;
+            .collect::<Result<Vec<_>>>()?;
         started.into_iter().map(|twin| Ok(twin.greet()?.0)).collect()
     }
 
@@ -107,9 +112,12 @@ impl Subprocess {
         Model::new(interface, starts, transitions).context("cannot use the environment's P")
     }
 
-    fn start(words: Vec<OsString>, stray_output: &'static str) -> io::Result<Self> {
+    fn start(words: Vec<OsString>, stray_output: &'static str) -> Result<Self> {
+        let seconds = env::var(TIMEOUT.0).map_or(Ok(TIMEOUT.1), |text| text.trim().parse());
+        let timeout =
+            Duration::from_secs(seconds.with_context(|| format!("{} is whole seconds", TIMEOUT.0))?);
         let (child, input, output) = Child::spawn(process::Command::new(&words[0]).args(&words[1..]))?;
-        Ok(Self { words, child, input, output, stray_output, message: Vec::new() })
+        Ok(Self { words, child, input, output, stray_output, message: Vec::new(), timeout })
     }
 
     fn greet(mut self) -> Result<(Self, Description)> {
@@ -123,6 +131,15 @@ impl Subprocess {
     }
 
     fn receive(&mut self) -> Result<()> {
+        if !await_input(&self.output, self.timeout)? {
+            self.child.abort();
+            self.child.finish(PATIENCE)?;
+            bail!(
+                "the simulator has not answered for {} seconds; Python says above where it was. If it is only slow, raise {}",
+                self.timeout.as_secs(),
+                TIMEOUT.0
+            );
+        }
         let mut header = [0_u32; 2];
         let mut read = || -> io::Result<()> {
             self.output.read_exact(bytemuck::cast_slice_mut(&mut header))?;

@@ -148,14 +148,14 @@ fn train_as<N: Number>(
         save(&run).map(|()| run)
     };
     let mut session = Session::new(learner, turns, state, table.bins());
-    session.learn(
-        simulator,
-        settings,
-        &schedule,
-        &mut clock,
-        |session, seconds| save_session(session, seconds).map(drop),
-        progress,
-    )?;
+    let mut save = |session: &Session<'_, N>, seconds| save_session(session, seconds).map(drop);
+    session.learn(simulator, settings, &schedule, &mut clock, &mut save, progress)?;
+    // A resumed run may be in this second part already.
+    if let Some(longest) = schedule.longest(settings)
+        && (session.state.steps > schedule.planned || session.gets_stuck(simulator, settings)?)
+    {
+        session.learn(simulator, settings, &longest, &mut clock, &mut save, progress)?;
+    }
     session.check_resolution()?;
     save_session(&session, clock.seconds())
 }

@@ -91,6 +91,15 @@ impl Schedules {
         }
     }
 
+    /// The longest ones, unless these are that or the user's own.
+    pub fn longest(&self, settings: &Settings) -> Option<Self> {
+        (settings.steps.is_none() && self.planned < MOST_STEPS).then_some(Self {
+            planned: MOST_STEPS,
+            least: MOST_STEPS,
+            ..*self
+        })
+    }
+
     /// How to learn in the round that ends with `steps`. The last half takes the noise out of the values.
     pub fn at(&self, steps: u64) -> (StepSize, Exploration) {
         let lateness = (2.0 * steps as f64 / self.planned.max(1) as f64 - 1.0).max(0.0);

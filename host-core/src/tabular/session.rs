@@ -173,6 +173,16 @@ impl<'a, N: Number> Session<'a, N> {
         before.iter().any(|&value| value != 0.0) && self.real_values().into_iter().zip(before).all(is_kept)
     }
 
+    /// Whether greedy play earns clearly less than exploring did. It then circles in states that were seldom
+    /// met, whose values are still too high.
+    pub fn gets_stuck(&mut self, simulator: &mut Simulator, settings: &Settings) -> Result<bool> {
+        let Some(exploring) = self.state.exploring_return().filter(|_| self.state.met.is_none()) else {
+            return Ok(false);
+        };
+        let (greedy, _) = self.play_greedily(simulator, settings.export.episodes)?;
+        Ok(greedy.mean() + greedy.standard_error() < exploring)
+    }
+
     /// Refuses a table whose largest values have left it too coarse for the rewards of its own play.
     pub fn check_resolution(&self) -> Result<()> {
         let (resolution, usual) = (resolution(&self.learner), self.scale.usual_reward.unwrap_or(f64::MAX));

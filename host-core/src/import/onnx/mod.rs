@@ -55,10 +55,16 @@ pub fn read(path: &Path) -> Result<Foreign> {
     for node in &graph.nodes {
         let (operator, first) = (node.operator.as_str(), node.inputs.first().map_or("", String::as_str));
         if let ("ArgMax", Some(q_values)) = (operator, values.get(first)) {
-            let axis =
-                node.attributes.iter().find(|axis| axis.name == "axis").map_or(0, |axis| axis.integer());
-            let size = q_values.shape()[position(axis, q_values.ndim())?];
-            ensure!(size == actions_in(q_values), "the operator ArgMax is supported only over the actions");
+            let attribute =
+                |name| node.attributes.iter().find(|own| own.name == name).map_or(0, |own| own.integer());
+            let later = &q_values.shape()[position(attribute("axis"), q_values.ndim())?..];
+            let is_over_actions =
+                later[0] == actions_in(q_values) && later[1..].iter().all(|&size| size == 1);
+            ensure!(is_over_actions, "the operator ArgMax is supported only over the actions");
+            ensure!(
+                attribute("select_last_index") == 0,
+                "ArgMax has select_last_index, and a board takes the first of tied actions"
+            );
         }
         let chooser = actions.get(first).copied().filter(|_| KEEP_AN_ACTION.contains(&operator));
         if let Some((q_values, name)) =

@@ -1,25 +1,26 @@
-//! Where the programs and files that `fieldq` needs are.
+//! Where the programs that `fieldq` starts are.
 
 use std::{
     env,
-    path::{Path, PathBuf},
+    path::PathBuf,
     process::{Command, Stdio},
 };
 
 use anyhow::Result;
+use host_link::home;
 
-/// What `cargo xtask setup` fills, in the checkout that this was built from.
-const TOOLS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../.tools");
-
-/// The worker that links libtorch, which is built beside this program.
+/// The worker that links libtorch, which is beside this program.
 pub fn trainer() -> Result<PathBuf> {
     Ok(env::current_exe()?.with_file_name("fieldq-trainer"))
 }
 
-/// The user's own `python3`, which has their simulator's packages, if it has Gymnasium too.
-/// Otherwise the one that set-up made, if there is one.
+/// `FIELDQ_PYTHON`, which the wheel sets to its own. Otherwise the user's `python3`, which has their
+/// simulator's packages, if it has Gymnasium too; or the one that set-up made, if there is one.
 pub fn python() -> PathBuf {
-    let (own, ours) = (PathBuf::from("python3"), Path::new(TOOLS).join("venv/bin/python"));
+    if let Some(chosen) = env::var_os("FIELDQ_PYTHON") {
+        return chosen.into();
+    }
+    let (own, ours) = (PathBuf::from("python3"), home::folder().join("venv/bin/python"));
     let has_gymnasium = || {
         let probe = "import importlib.util as u, sys; sys.exit(not u.find_spec('gymnasium'))";
         Command::new(&own)
