@@ -1,13 +1,17 @@
-//! The time of one decision through each interface, on a small and a large network.
+//! The time of one decision through each interface, and of each call from C and Python.
 
-use std::{fs, hint::black_box, time::Instant};
+use std::{fs, hint::black_box, process::Command, time::Instant};
 
 use agent_core::Mask;
 use fieldq_tests::{
-    networks::Benchmark,
-    programs::{Desk, boot, number, program},
+    bare,
+    c::Project,
+    networks::{Benchmark, SHAPES, TINY_SHAPES},
+    programs::{Desk, boot, checkout, number, program, python, succeed},
+    tables::table,
 };
-use host_link::MACHINES;
+use host_core::policy::PolicyFile;
+use host_link::{MACHINES, Machine};
 
 /// Microseconds for each of `count` things that `work` does.
 fn microseconds(count: usize, work: impl FnOnce()) -> f64 {
@@ -16,7 +20,58 @@ fn microseconds(count: usize, work: impl FnOnce()) -> f64 {
     started.elapsed().as_secs_f64() * 1e6 / count as f64
 }
 
+fn instructions_from_c() {
+    println!(
+        "| Net | Core | Rust | `fieldq_network_act` | `fieldq_agent_act` | `fieldq_device_act` |\n|---|---|--:|--:|--:|--:|"
+    );
+    for shape in [TINY_SHAPES[0], SHAPES[0]] {
+        let Benchmark { policy, observations, .. } = Benchmark::new(shape);
+        for machine in [Machine::M0, Machine::M3, Machine::M4] {
+            let rust = bare::decide(machine, &policy, &observations, &[])["float_instructions"];
+            let more = Project::build(&policy, "count.c", Some(machine), None).counts(&observations);
+            let more = more.map(|count| format!("{:+.0}", count - rust)).join(" | ");
+            println!("| {} | {} | {rust:.0} | {more} |", shape.0, machine.core);
+        }
+    }
+}
+
+/// The name and the microseconds of each call.
+fn time_calls(policy: &PolicyFile) -> Vec<(String, f64)> {
+    let project = Project::build(policy, "calls.c", None, Some("-O2"));
+    let mut module = Command::new(python());
+    module.args([
+        checkout("tests/python/calls.py"),
+        program("libhost_python.so"),
+        project.desk.path("policy.fqp"),
+    ]);
+    let printed = project.run(&[]) + &succeed(module.arg(format!("{:?}", policy.examples()[0])));
+    printed
+        .lines()
+        .filter_map(|line| line.split_once(' '))
+        .map(|(name, time)| (name.into(), time.parse().unwrap()))
+        .collect()
+}
+
+fn calls() {
+    let network = |width| Benchmark::new(("", 31, width, 9)).policy;
+    let times = [network(61), network(241), table(500, 0), table(5000, 0)].each_ref().map(time_calls);
+    println!("\n| Call | Network of 7 KB | 70 KB | Table of 1,000 values | 10,000 |\n|---|--:|--:|--:|--:|");
+    let only_networks = times[0].iter().filter(|(name, _)| name.starts_with("network"));
+    for (name, _) in only_networks.chain(&times[2]) {
+        let cell = |times: &Vec<(String, f64)>| {
+            times.iter().find(|own| own.0 == *name).map(|own| format!("{:.2}", own.1.max(0.0)))
+        };
+        println!(
+            "| `{name}` | {} |",
+            times.each_ref().map(|times| cell(times).unwrap_or_default()).join(" | ")
+        );
+    }
+    println!();
+}
+
 fn main() {
+    instructions_from_c();
+    calls();
     let desk = Desk::default();
     println!("| Network | Rust | `act` | Link: {} |", MACHINES.map(|machine| machine.core).join(" | "));
     println!("|---|--:|--:|{}", "--:|".repeat(MACHINES.len()));

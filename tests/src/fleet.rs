@@ -2,8 +2,9 @@
 
 use std::{
     fs::File,
-    io::{BufWriter, Write},
+    io::{self, BufWriter, Write},
     path::Path,
+    process::Command,
     thread,
     time::Duration,
 };
@@ -15,6 +16,7 @@ use host_core::{
     policy::PolicyFile,
 };
 use rand::RngExt;
+use tempfile::NamedTempFile;
 
 use crate::{
     networks::seeded,
@@ -80,12 +82,19 @@ pub fn write_log(path: &Path, task: &str, rows: usize, seed: u64) {
 /// Runs `fieldq` with the words of `line`, and returns its result and the most memory that it was seen
 /// to have had, in KiB. The kernel's own figure at the end would include its parent's.
 pub fn with_peak_memory(desk: &Desk, line: &str) -> (serde_json::Value, u64) {
-    let (mut child, mut peak) = (desk.command(&format!("{line} --json")).spawn().unwrap(), 0);
+    let (printed, peak) = watched(desk.command(&format!("{line} --json")));
+    (printed.parse().unwrap(), peak)
+}
+
+/// The same for any command, with its standard output.
+pub fn watched(mut command: Command) -> (String, u64) {
+    let [printed, messages] = [(); 2].map(|()| NamedTempFile::new().unwrap());
+    command.stdout(printed.reopen().unwrap()).stderr(messages.reopen().unwrap());
+    let (mut child, mut peak) = (command.spawn().unwrap(), 0);
     while child.try_wait().unwrap().is_none() {
         peak = host_core::peak_memory(&child.id().to_string()).map_or(peak, |bytes| bytes >> 10);
         thread::sleep(Duration::from_millis(1));
     }
-    let output = child.wait_with_output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    (serde_json::from_slice(&output.stdout).unwrap(), peak)
+    assert!(child.wait().unwrap().success(), "{command:?}\n{}", io::read_to_string(messages).unwrap());
+    (io::read_to_string(printed).unwrap(), peak)
 }

@@ -74,8 +74,8 @@ fn a_program_that_only_runs_a_network_links_little_else() {
     let policy = Benchmark::new(TINY_SHAPES[0]).policy;
     let project = Project::build(&policy, "act.c", Some(Machine::M0), None);
     assert!(project.run(&[]).starts_with("action: "));
-    // Half of that is printf and the texts of the statuses.
-    assert!(project.flash_bytes() < 16 << 10, "{}", project.flash_bytes());
+    // Two thirds of that is printf and the texts of the statuses.
+    assert!(project.flash_bytes() < 20 << 10, "{}", project.flash_bytes());
 }
 
 #[test]

@@ -33,10 +33,11 @@ fn the_lora_fleet_beats_its_tuned_rule() {
 fn a_new_project_learns_to_hold_its_temperature_and_is_never_replaced() {
     let desk = Desk::default();
     assert!(desk.text("new .", "").contains("fieldq train gym:simulator.py:Simulator --config run.toml"));
-    desk.json(
-        "train gym:simulator.py:Simulator --config run.toml --agent q-learning --steps 60000 --out run",
+    desk.json("train gym:simulator.py:Simulator --config run.toml --agent q-learning --out run");
+    // A thermostat earns about -500. A table that has not trained for long enough gets stuck in the cold, at -1,200.
+    assert!(
+        number(&desk.json("eval run/policy.fqp --env gym:simulator.py:Simulator"), "mean_return") > -700.0
     );
-    assert_eq!(desk.text("act run/policy.fqp", "[33, 10]\n[45, 10]\n"), "2\n0\n");
     fs::remove_file(desk.path("simulator.py")).unwrap();
     desk.refuses("new .", "", &["run.toml exists"]);
     assert!(!desk.path("simulator.py").exists());

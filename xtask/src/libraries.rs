@@ -27,7 +27,7 @@ pub fn build(sh: &Shell) -> Result<()> {
         cargo(sh, "build", target, &["--package", "agent-c"])?;
         let archive = sh.current_dir().join(format!("firmware/target/{target}/release/libagent_c.a"));
         let folder = sh.create_dir(format!(".tools/lib/{core}"))?;
-        seal(sh, &archive, work.path(), &folder.join("libfieldq.new"))?;
+        seal(sh, &archive, work.path(), &folder.join("libfieldq.new"), target.contains("linux"))?;
         fs::rename(folder.join("libfieldq.new"), folder.join("libfieldq.a"))?;
     }
     cmd!(sh, "cargo package --quiet --package agent-core --allow-dirty --no-verify --exclude-lockfile --target-dir target").run()?;
@@ -41,7 +41,7 @@ pub fn build(sh: &Shell) -> Result<()> {
 /// Makes of Rust's archive one object that needs no symbol, and defines none but ours. Rust's own `memcpy` and
 /// soft floats become local, so they meet neither the user's C library nor another library in Rust.
 /// Each function keeps a section of its own, for the user's linker to drop.
-fn seal(sh: &Shell, archive: &Path, work: &Path, library: &Path) -> Result<()> {
+fn seal(sh: &Shell, archive: &Path, work: &Path, library: &Path, is_host: bool) -> Result<()> {
     let tools = Path::new(&cmd!(sh, "rustc --print target-libdir").read()?).with_file_name("bin");
     let (object, header) = (work.join("fieldq.o"), sh.read_file(HEADER)?);
     let functions =
@@ -54,11 +54,13 @@ fn seal(sh: &Shell, archive: &Path, work: &Path, library: &Path) -> Result<()> {
     )
     .quiet()
     .run()?;
-    let unwanted = [".llvm*", ".ARM.exidx*", ".ARM.extab*", ".eh_frame", ".comment"]
+    let kept = is_host.then_some("--keep-section=.note.GNU-stack");
+    // Newlib's assembly has no note on its stack, and GNU ld warns if only some objects have one.
+    let unwanted = [".llvm*", ".ARM.exidx*", ".ARM.extab*", ".eh_frame", ".comment", ".note.GNU-stack"]
         .map(|name| format!("--remove-section={name}"));
     cmd!(
         sh,
-        "{tools}/rust-objcopy --strip-debug --wildcard --keep-global-symbol=fieldq_* {unwanted...} {object}"
+        "{tools}/rust-objcopy --strip-debug --wildcard --keep-global-symbol=fieldq_* {kept...} {unwanted...} {object}"
     )
     .quiet()
     .run()?;

@@ -45,7 +45,7 @@ enum Task {
     /// Run benchmarks.
     Bench {
         /// Which ones.
-        #[arg(default_values = ["board", "speed"], value_parser = ["board", "import", "tabular", "planning", "textbook", "adapting", "learning", "unseen", "family", "ablation", "interfaces", "field", "speed", "pixels"])]
+        #[arg(default_values = ["board", "speed"], value_parser = ["board", "import", "tabular", "planning", "textbook", "adapting", "learning", "unseen", "family", "ablation", "interfaces", "commands", "field", "speed", "pixels"])]
         names: Vec<String>,
     },
     /// Cut the power of the emulated micro:bit 1,000 times, during saves and updates.

@@ -149,7 +149,7 @@ impl<'i> Quantized<'i, '_> {
     }
 
     /// Runs the network, for the index of the greedy action. That needs no value.
-    #[inline]
+    #[inline(always)]
     pub fn act(self, mask: Mask<'_>) -> Result<usize, Error> {
         if self.inference.is_actor() {
             return Err(Error::ContinuousActions);
