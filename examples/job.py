@@ -37,7 +37,7 @@ class Job:
         return cls(options.out.resolve(), options.seed, options.short)
 
     def run(self, *words: object) -> str:
-        """The standard output of a command that runs in the job's folder. A failure ends the job."""
+        """The output of a command that runs in the job's folder. A failure ends the job."""
         command = [str(word) for word in words]
         print("$", shlex.join(command), file=sys.stderr)
         done = subprocess.run(command, cwd=self.out, stdout=subprocess.PIPE, text=True)

@@ -60,6 +60,8 @@ class Wheel(unittest.TestCase):
             levels = "" if task == "MaskedRadio" else "--levels 3"
             command(f"train task:{task} --agent q-learning --steps 9000 {levels} --out {task}")
             policy, env = fieldq.Policy(f"{task}/policy.fqp"), getattr(tasks, task)()
+            if task == "Dimmer":
+                env = gym.wrappers.ClipAction(env)  # Its bound of 0.1 is no f32.
             played = command(f"eval {task}/policy.fqp --env task:{task} --episodes 9")
             self.assertAlmostEqual(
                 np.mean([play(policy, env, s) for s in range(9)]), played["mean_return"], 5
