@@ -2,6 +2,7 @@
 
 use agent_core::{
     Config, Device, Error, Mask,
+    format::QUICK_CRC,
     link::{Area, Reply, Request},
     storage::{Geometry, Saved, Standing, log},
     table::Next,
@@ -13,9 +14,16 @@ use fieldq_tests::{
     programs::Desk,
     tables::{step, table},
 };
-use host_core::policy::PolicyFile;
+use host_core::{
+    adapt::{Options, add_corrections},
+    policy::PolicyFile,
+    settings::{AgentKind, Settings},
+    simulator::{Setup, Simulator, Source},
+};
 use rand::RngExt;
 use rayon::prelude::*;
+
+use crate::tables::table_with;
 
 const CONFIG: Config = Config { snapshot_seconds: 0, log_pages: Some(2), ..Config::new("test", 1) };
 const RAM: usize = 64 << 10;
@@ -461,4 +469,98 @@ fn a_reward_is_never_joined_to_an_action_from_before_a_gap_in_the_log() {
         saved.unwrap();
     }
     assert_eq!(rewards_in_log(&nor), [1, 4]);
+}
+
+/// The higher of two actions with a reward between them, from what `forge` makes of a real state.
+fn step_from_forged(file: &PolicyFile, forge: impl FnOnce(&mut [u32])) -> usize {
+    let observation = vec![0.0; file.policy().inputs()];
+    let step = file.with_agent(|agent| {
+        agent.explore(&observation, Mask::ALL)?;
+        for _ in 0..20 {
+            agent.step(1.0, &observation, Mask::ALL)?;
+        }
+        let mut words: Vec<u32> = agent.with_state(|state| state.from(0).collect());
+        forge(&mut words);
+        agent.with_state(|state| state.set(0, &words));
+        Ok(agent.explore(&observation, Mask::ALL)?.max(agent.step(1.0, &observation, Mask::ALL)?))
+    });
+    step.unwrap()
+}
+
+fn lake_table(agent: AgentKind) -> PolicyFile {
+    table_with("frozen-lake", Settings { steps: Some(0), ..Settings::preset(agent) })
+}
+
+#[test]
+fn a_forged_state_cannot_promise_an_action_that_the_table_lacks() {
+    // Whether SARSA has promised one, in which row, and which.
+    let forge = |words: &mut [u32]| words[9..12].copy_from_slice(&[1, 0, 4]);
+    assert!(step_from_forged(&lake_table(AgentKind::Sarsa), forge) < 4);
+}
+
+#[test]
+fn forged_counts_in_the_model_of_sweeping_do_not_overflow() {
+    let file = lake_table(AgentKind::PrioritizedSweeping);
+    step_from_forged(&file, |words| {
+        // The model's size, and for each action of state 0 two outcomes that lead back there.
+        words[16] = 8;
+        let model = words.len() - 2 * 32 - 4 * 256;
+        for (outcome, place) in (0..8).zip(words[model..].chunks_mut(4)) {
+            place.copy_from_slice(&[outcome / 2, 0b1111, 0, [0xffff_0000, 0x2_0000][outcome as usize % 2]]);
+        }
+    });
+}
+
+#[test]
+fn forged_returns_and_odds_of_corrections_do_not_overflow() {
+    let mut simulator = Simulator::open(&Source::Builtin("mountain-car".into()), Setup::default()).unwrap();
+    let options = Options { size: 256, bound: None, always: true, seed: 0 };
+    let file =
+        add_corrections(&Benchmark::new(("", 2, 6, 3)).policy, &mut simulator, options, &mut |_| ()).unwrap();
+    // The steps of the gate's return, and its sum.
+    step_from_forged(&file, |words| words[3] = u32::MAX);
+    step_from_forged(&file, |words| words[4..6].copy_from_slice(&[u32::MAX, i32::MAX as u32]));
+    step_from_forged(&file, |words| words[23..].fill(1 << 31));
+}
+
+/// Flash whose ledger has one record, with these words.
+fn forged_ledger(book: &[u32]) -> Nor<4> {
+    let checked = |words: &[u32]| {
+        let mut digest = QUICK_CRC.digest_with_initial(u32::from_le_bytes(*b"FQB\x01"));
+        digest.update(bytemuck::cast_slice(words));
+        [words, &[digest.finalize()]].concat()
+    };
+    let page = [checked(&[0; 3]), checked(&[&[book.len() as u32], book, &[3 << 10]].concat())].concat();
+    let mut nor = Nor::new(30);
+    nor.words[..page.len()].copy_from_slice(&page);
+    nor
+}
+
+#[test]
+fn a_forged_ledger_cannot_have_a_transfer_write_over_the_policy_that_runs() {
+    let (file, confirmed, arriving) = (table(24, 0), 3, |bytes: u32| (bytes / 4) << 3 | 1);
+    let (own, bank, is_second, is_sole) = (file.bytes().len() as u32, 12 * PAGE_BYTES as u32, 1, 4);
+    // The flags, the standing of what runs, and the bytes of a transfer with how many have come.
+    let cases = [
+        (is_sole, confirmed, 64, 0),
+        (is_sole, arriving(0), 0, 0),
+        (is_second, confirmed, 2 * bank, bank),
+        (is_second, confirmed, 64, bank),
+    ];
+    for (flags, standing, bytes, received) in cases {
+        let spare = if bytes > 0 { arriving(received) } else { 0 };
+        let book = [1, 2, 0, flags, 1, own, 0, 0, 0, standing, 2, bytes, 0, 0, 0, spare];
+        let (mut nor, start) = (forged_ledger(&book), 6 * PAGE_BYTES + ((flags & is_second) * bank) as usize);
+        nor.words[start / 4..][..own as usize / 4].copy_from_slice(bytemuck::cast_slice(file.bytes()));
+        nor.boot(&CONFIG, RAM, |device| {
+            let runs = device.policy().is_ok();
+            assert!(runs || standing != confirmed);
+            if bytes == 0 {
+                _ = device.begin(3, 64, 0);
+            }
+            _ = device.receive(received, &[0; 32]);
+            assert_eq!(device.with_agent(|_, _| Ok(())).is_ok(), runs);
+            assert!(!runs || device.policy().is_ok(), "{book:?}");
+        });
+    }
 }

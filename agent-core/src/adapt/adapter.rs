@@ -246,7 +246,9 @@ fn update(
     nudge(stored.actions, td_error, spec.critic_step);
 
     let most = i32::MAX >> spec.actor_shift;
-    let (push, total) = (Q16_16(td_error.0.min(most).max(-most) << spec.actor_shift), odds.iter().sum());
+    let push = Q16_16(td_error.0.min(most).max(-most) << spec.actor_shift);
+    // Only the odds of a forged state wrap.
+    let total = odds.iter().copied().fold(0, u32::wrapping_add);
     for (action, &odds) in odds.iter().enumerate().filter(|&(_, &odds)| odds > 0 && odds < total) {
         let own = if action as u32 == taken { push } else { Q16_16(0) };
         nudge(

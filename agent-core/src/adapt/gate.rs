@@ -32,7 +32,8 @@ pub struct Blocks {
 impl Blocks {
     /// Adds a reward, and gives the return that it completes.
     pub fn add(&mut self, reward: Q16_16, terminated: bool, block_steps: u32) -> Option<i64> {
-        (self.steps, self.total) = (self.steps + 1, self.total + i64::from(reward.0));
+        // Only a forged state is near a limit.
+        (self.steps, self.total) = (self.steps.wrapping_add(1), self.total.wrapping_add(reward.0.into()));
         (terminated || self.steps >= block_steps).then(|| core::mem::take(self).total)
     }
 }

@@ -154,6 +154,21 @@ impl Book {
         })
     }
 
+    /// Empties a slot that no device writes, and with which a transfer could reach the policy that runs.
+    // Inlined, it takes 200 bytes more.
+    #[inline(never)]
+    fn drop_impossible(&mut self, bank_bytes: u32) {
+        let Self { running, spare, is_sole, .. } = self;
+        if running.bytes > bank_bytes || !running.has_started() {
+            running.standing = Standing::Empty;
+        }
+        let is_astray = matches!(spare.standing, Standing::Arriving(received)
+            if received > spare.bytes || (*is_sole && running.has_started()));
+        if spare.bytes > bank_bytes || is_astray {
+            spare.standing = Standing::Empty;
+        }
+    }
+
     /// The same with the slots exchanged, and these standings.
     pub fn swapped(&self, running: Standing, spare: Standing) -> Self {
         Self {
@@ -191,7 +206,7 @@ impl Ledger {
                 }
             });
         }
-        let book = match stored {
+        let mut book = match stored {
             [_, ..] => Book::from_words(stored).ok_or(Error::Damaged)?,
             [] => Book {
                 log_pages: log_pages.unwrap_or((free / 12).max(2)),
@@ -201,7 +216,10 @@ impl Ledger {
             },
         };
         match free.saturating_sub(book.log_pages) >> u8::from(!book.is_sole) {
-            bank_pages @ 4.. if book.log_pages != 1 => Ok(Self { rings, book, written: book, bank_pages }),
+            bank_pages @ 4.. if book.log_pages != 1 => {
+                book.drop_impossible(bank_pages * medium.geometry.page_bytes);
+                Ok(Self { rings, book, written: book, bank_pages })
+            }
             _ => Err(Error::BadGeometry),
         }
     }

@@ -375,6 +375,7 @@ impl<N: Number> Stateful for Learner<'_, N> {
             *pending = NOTHING_PENDING;
         }
         self.turn.trade(td, dice, trade);
+        self.turn.promised.take_if(|&mut (_, action)| action >= grid.actions());
         self.sweeper.iter_mut().for_each(|sweeper| sweeper.trade(trade));
     }
 

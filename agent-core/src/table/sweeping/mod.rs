@@ -90,7 +90,7 @@ impl<'a> Sweeper<'a> {
     ) -> Option<()> {
         let (mut target, mut samples, noise) = (N::Wide::zeroed(), 0, table.td.noise());
         for outcome in self.model.of(cell).iter().filter(|outcome| outcome.count > 0) {
-            samples += outcome.count;
+            samples = outcome.count.wrapping_add(samples);
             let own = table.td.target(must_cast(outcome.reward), best_after(table, outcome), noise);
             target = target.toward(own, Fraction::ratio(outcome.count.into(), samples.into()));
         }

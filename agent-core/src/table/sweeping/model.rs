@@ -53,9 +53,9 @@ impl<'a> Model<'a> {
         self.room.get(self.range(cell)).unwrap_or_default()
     }
 
-    /// How many samples those stand for.
+    /// How many samples those stand for. Only the counts of a forged state wrap, here and elsewhere.
     pub fn samples(&self, cell: u32) -> u16 {
-        self.of(cell).iter().map(|outcome| outcome.count).sum()
+        self.of(cell).iter().map(|outcome| outcome.count).fold(0, u16::wrapping_add)
     }
 
     /// Counts one sample, whose `count` is 1.
@@ -66,7 +66,7 @@ impl<'a> Model<'a> {
         outcomes.iter_mut().filter(|_| is_old).for_each(|outcome| outcome.count /= 2);
         match outcomes.iter_mut().find(|known| (known.next, known.allowed) == (sample.next, sample.allowed)) {
             Some(known) => {
-                known.count += 1;
+                known.count = known.count.wrapping_add(1);
                 let [mean, reward]: [W; 2] = [known.reward, sample.reward].map(bytemuck::must_cast);
                 known.reward =
                     bytemuck::must_cast(mean.toward(reward, Fraction::ratio(1, known.count.into())));
