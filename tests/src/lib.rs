@@ -4,6 +4,7 @@ pub mod bare;
 pub mod costs;
 pub mod cycles;
 pub mod fleet;
+pub mod graphs;
 pub mod images;
 pub mod models;
 pub mod networks;

@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, fs, os::unix::fs::PermissionsExt, path::PathBuf
 
 use agent_core::Mask;
 use fieldq_tests::{
+    graphs::Graph,
     networks::seeded,
     programs::{Desk, checkout, number, python},
 };
@@ -189,6 +190,46 @@ fn a_damaged_graph_is_refused_or_imported_and_never_panics() {
         }
     }
     assert!((500..2800).contains(&imported), "{imported}");
+}
+
+fn read_built(graph: &Graph) -> anyhow::Result<Foreign> {
+    let desk = Desk::default();
+    desk.write("built.onnx", graph.file());
+    read(desk.path("built.onnx"))
+}
+
+#[test]
+fn a_small_graph_may_not_work_out_a_huge_tensor() {
+    let mut graph = Graph::default();
+    graph.input(&[1 << 22, 2]);
+    assert!(format!("{:#}", read_built(&graph).unwrap_err()).contains("far more than it stores"));
+}
+
+#[test]
+fn a_graph_with_a_batch_of_256_is_read() {
+    let mut graph = Graph::default();
+    let mut last = graph.input(&[256, 8]);
+    for (inputs, units) in [(8, 64), (64, 64), (64, 4)] {
+        let weights: Vec<f64> = (0..inputs * units).map(|place| (place as f64).sin()).collect();
+        let weights = graph.constant(&[inputs, units], &weights);
+        last = graph.node("Gemm", &[last, weights], &[]);
+        last = graph.node("Relu", &[last], &[]);
+    }
+    read_built(&graph).unwrap();
+}
+
+#[test]
+fn a_part_of_a_tensor_may_be_empty() {
+    let cuts: [(_, &[(&str, &[i64])]); 2] =
+        [("Split", &[("split", &[0])]), ("Slice", &[("starts", &[0]), ("ends", &[0])])];
+    for (operator, attributes) in cuts {
+        let mut graph = Graph::default();
+        let input = graph.input(&[1, 2]);
+        let input = graph.node("Neg", &[input], &[]);
+        let empty = graph.node(operator, &[input], attributes);
+        graph.node("Concat", &[empty, input], &[]);
+        assert_eq!(read_built(&graph).unwrap().interface().actions(), 2);
+    }
 }
 
 #[test]

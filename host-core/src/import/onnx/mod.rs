@@ -17,7 +17,6 @@ use ndarray::Dimension;
 use prost::Message;
 
 use super::{Foreign, circuit::Circuit, form::Form};
-use crate::files;
 use call::{Call, position};
 use proto::{Node, Port, element::is_float};
 use tensors::{Store, Tensor, Work, numbers, of_numbers, sizes};
@@ -27,9 +26,9 @@ const KEEP_AN_ACTION: [&str; 6] = ["Cast", "Flatten", "Identity", "Reshape", "Sq
 
 /// The Q-network in an ONNX file.
 pub fn read(path: &Path) -> Result<Foreign> {
-    let model = proto::Model::decode(&*files::read(path)?).ok();
-    let graph = model.and_then(|model| model.graph).context("it is not an ONNX model, or it is damaged")?;
     let (mut circuit, mut store, work) = (Circuit::default(), Store::beside(path), Work::default());
+    let model = proto::Model::decode(&*work.read(path)?).ok();
+    let graph = model.and_then(|model| model.graph).context("it is not an ONNX model, or it is damaged")?;
     // Beside the tensors, the names of those that hold integers.
     let (mut values, mut whole) = (HashMap::new(), HashSet::new());
     for tensor in &graph.initializers {

@@ -1,12 +1,13 @@
 //! The operators that only move elements around, or make constants.
 
 use anyhow::{Context, Result, ensure};
-use ndarray::{Axis, Slice};
+use ndarray::{ArrayViewD, Axis, Slice};
 
 use super::{
     call::{Call, position, positions},
     tensors::{Tensor, numbers, of_numbers, sizes},
 };
+use crate::import::form::Form;
 
 /// The outputs of a node, unless its operator is none of these.
 pub fn apply(call: &Call<'_>) -> Result<Option<Vec<Tensor>>> {
@@ -96,7 +97,7 @@ pub fn apply(call: &Call<'_>) -> Result<Option<Vec<Tensor>>> {
                 );
             }
             call.work.spend_on(part.shape(), &[data])?;
-            part.to_owned()
+            owned(part)?
         }
         "Split" => {
             let (axis, count) = (Axis(call.axis(0, rank)?), call.node.outputs.len().max(1));
@@ -106,7 +107,7 @@ pub fn apply(call: &Call<'_>) -> Result<Option<Vec<Tensor>>> {
             let part = |size: usize| {
                 let part;
                 (part, rest) = rest.clone().split_at(axis, size.min(rest.len_of(axis)));
-                part.to_owned()
+                owned(part)
             };
             return Ok(Some(
                 call.integers(1, "split")?
@@ -114,7 +115,7 @@ pub fn apply(call: &Call<'_>) -> Result<Option<Vec<Tensor>>> {
                     .into_iter()
                     .take(count)
                     .map(part)
-                    .collect(),
+                    .collect::<Result<_>>()?,
             ));
         }
         "Gather" if let Ok(indices) = numbers(call.input(1)?) => {
@@ -148,6 +149,11 @@ fn reshape(call: &Call<'_>, shape: &[usize]) -> Result<Tensor> {
         .to_shape(shape)
         .with_context(|| format!("the shape {:?} cannot become {shape:?}", data.shape()))?
         .into_owned())
+}
+
+/// `to_owned` keeps the strides of an empty part, which then reach past its elements.
+fn owned(part: ArrayViewD<'_, Form>) -> Result<Tensor> {
+    Ok(Tensor::from_shape_vec(part.shape(), part.iter().cloned().collect())?)
 }
 
 /// An end of a range, which may count from the back or lie outside.

@@ -18,17 +18,33 @@ pub type Tensor = ArrayD<Form>;
 const MAX_RANK: usize = 8;
 /// The most numbers that a graph may hold and work out. Eight million weights take half of it.
 const MAX_WORK: usize = 1 << 26;
+/// Any graph may work out so many, and so many more for each byte of its files. That allows for a batch of hundreds.
+const FREE_WORK: usize = 1 << 22;
+const WORK_PER_BYTE: usize = 256;
 
 /// Counts the numbers that a graph makes, before it makes them.
 #[derive(Default)]
-pub struct Work(Cell<usize>);
+pub struct Work {
+    spent: Cell<usize>,
+    file_bytes: Cell<usize>,
+}
 
 impl Work {
+    /// Reads one of the graph's files, which allows it more.
+    pub fn read(&self, path: &Path) -> Result<Vec<u8>> {
+        files::read(path).inspect(|bytes| self.file_bytes.update(|known| known + bytes.len()))
+    }
+
     pub fn spend(&self, numbers: usize) -> Result<()> {
-        self.0.set(self.0.get().saturating_add(numbers));
+        self.spent.update(|spent| spent.saturating_add(numbers));
+        let (spent, most) = (self.spent.get(), FREE_WORK + WORK_PER_BYTE * self.file_bytes.get());
         ensure!(
-            self.0.get() <= MAX_WORK,
+            spent <= MAX_WORK,
             "the graph works out over {MAX_WORK} numbers, which is far past any board"
+        );
+        ensure!(
+            spent <= most,
+            "the graph works out over {most} numbers, which is far more than it stores; export it with a batch of one"
         );
         Ok(())
     }
@@ -81,8 +97,8 @@ impl Store {
                 .collect()
         }
         let shape = sizes(tensor.shape.iter().copied())?;
+        let raw = if tensor.external.is_empty() { &tensor.raw } else { self.external(tensor, work)? };
         work.spend_on(&shape, &[])?;
-        let raw = if tensor.external.is_empty() { &tensor.raw } else { self.external(tensor)? };
         let numbers = match tensor.element {
             element::FLOAT => either(raw, &tensor.floats, f64::from),
             element::DOUBLE => either(raw, &tensor.doubles, f64::from),
@@ -99,7 +115,7 @@ impl Store {
         of_numbers(&shape, numbers)
     }
 
-    fn external(&mut self, tensor: &proto::Tensor) -> Result<&[u8]> {
+    fn external(&mut self, tensor: &proto::Tensor, work: &Work) -> Result<&[u8]> {
         let entry = |key: &str| {
             tensor.external.iter().find(|entry| entry.key == key).map(|entry| entry.value.as_str())
         };
@@ -114,7 +130,7 @@ impl Store {
         {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => new.insert(
-                files::read(&self.folder.join(location))
+                work.read(&self.folder.join(location))
                     .context("its weights are in a second file, which must be beside it")?,
             ),
         };
