@@ -1,7 +1,7 @@
 //! What the loader refuses.
 
 use agent_core::{
-    Agent, Error, Mask, Part, Policy,
+    Agent, Error, Fraction, Mask, Part, Policy,
     format::{
         Body, POLICY,
         envelope::{Format, HEADER_BYTES},
@@ -12,7 +12,7 @@ use agent_core::{
 use fieldq_tests::networks::{Benchmark, reach, seeded, to_file};
 use host_core::{
     adapt::{Options, add_corrections},
-    policy::{PolicyFile, seal},
+    policy::{Label, PolicyFile, seal},
     settings::{AgentKind, Settings, TableSettings},
     simulator::{Setup, Simulator, Source},
 };
@@ -193,6 +193,16 @@ fn a_wrong_known_answer_is_refused() {
             Some(&Error::WrongAnswer)
         );
     }
+}
+
+/// The path of each number would repeat all of them.
+#[test]
+fn an_image_whose_path_has_many_steps_is_taken_as_one_row() {
+    let (network, file) = fieldq_tests::images::image_network(81, &mut seeded(3));
+    let mut interface = file.interface();
+    interface.inputs.last_mut().unwrap().path += &"/0".repeat(1000);
+    let label = Label { interface: &interface, discount: Fraction::ONE, sequence: 0, examples: &[] };
+    assert_eq!(network.to_file(label).unwrap().interface().image.unwrap().shape, [1, interface.inputs.len()]);
 }
 
 /// With no known answers and a mended CRC, only the loader's own checks stand in the way.

@@ -13,6 +13,8 @@ use crate::{quantize::Sight, settings::Settings};
 
 /// The most numbers in an image that a teacher learns from.
 const MAX_NUMBERS: usize = 1 << 17;
+/// The most sizes in its shape.
+const MAX_RANK: usize = 4;
 /// The filters, size and stride of each convolution of Mnih et al. (2015).
 const LARGE: [[usize; 3]; 3] = [[32, 8, 4], [64, 4, 2], [64, 3, 1]];
 /// The shortest side that those fit.
@@ -38,7 +40,8 @@ impl Image {
     pub(super) fn of_policy(path: &str, spec: &ImageSpec, inputs: usize) -> Self {
         let shape: Vec<usize> =
             path.split('/').filter_map(|index| Some(usize::from(index.parse::<u16>().ok()?) + 1)).collect();
-        let fits = shape.iter().try_fold(1_usize, |count, &size| count.checked_mul(size)) == Some(inputs);
+        let fits = shape.len() <= MAX_RANK
+            && shape.iter().try_fold(1_usize, |count, &size| count.checked_mul(size)) == Some(inputs);
         let [low, high] = [0, 255]
             .map(|level| (spec.scaler.offset + level) as f32 / f32::from(spec.scaler.exponent).exp2());
         Self { shape: if fits { shape } else { vec![1, inputs] }, low, high }
