@@ -2,13 +2,13 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use agent_core::{Mask, link::PACKET_BYTES};
+use agent_core::link::PACKET_BYTES;
 use anyhow::{Context, Result};
 use clap::{Args, value_parser};
 use host_core::{
     board::{self, Address, Visit},
     fleet::require_running,
-    play::{Decider, decider},
+    play::{Decider, board_decider, decider},
     policy::PolicyFile,
 };
 use host_link::{Board, Machine};
@@ -85,9 +85,7 @@ impl Place {
     pub fn run<T>(&self, file: &PolicyFile, work: impl FnOnce(&mut dyn Decider) -> Result<T>) -> Result<T> {
         self.with_board(file, |board, _| match board {
             None => file.with_agent(|agent| work(&mut decider(agent))),
-            Some(board) => work(&mut |observation: &[f32], mask: Mask<'_>, starts_episode| {
-                board.decide(observation, mask, starts_episode)
-            }),
+            Some(board) => work(&mut board_decider(board, file.interface())),
         })
     }
 }

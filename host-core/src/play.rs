@@ -2,10 +2,12 @@
 
 use agent_core::{Action, Agent, Mask, Random};
 use anyhow::Result;
+use host_link::Board;
 use rand::RngExt;
 
 use crate::{
     exploration::random_action,
+    interface::Interface,
     policy::PolicyFile,
     simulator::{Command, Lane, Simulator},
     statistics::Moments,
@@ -37,6 +39,13 @@ pub fn decider(agent: &mut Agent<'_>) -> impl Decider {
             agent.start_episode();
         }
         Ok(agent.decide(observation, mask)?)
+    }
+}
+
+/// That of a board whose policy has this `interface`.
+pub fn board_decider(board: &mut Board, interface: Interface) -> impl Decider {
+    move |observation: &[f32], mask: Mask<'_>, starts_episode| {
+        interface.check_action(board.decide(observation, mask, starts_episode)?)
     }
 }
 

@@ -6,7 +6,7 @@ use agent_core::{
     table::{Next, Saturations},
 };
 use agent_envs::{Builtin, Explorer};
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use host_link::Board;
 
 use crate::{
@@ -129,6 +129,7 @@ pub fn practice(
             World::Beside(task) => pupil.practice(task, episodes, steps, seeds.draw().into())?,
             World::Host(simulator) => episode(pupil, simulator, seeds.draw())?,
         };
+        ensure!(round.episodes > 0, "the board has played no episode");
         done = Length {
             episodes: done.episodes + u64::from(round.episodes),
             steps: done.steps + u64::from(round.steps),
@@ -160,7 +161,8 @@ fn episode(pupil: &mut dyn Pupil, simulator: &mut Simulator, seed: u32) -> Resul
     let (mut next, mut total) =
         (Some(pupil.explore(&simulator.lane(0).observation, simulator.lane(0).mask())?), 0.0);
     while let Some(action) = next {
-        simulator.run(&[(0, Command::Step(action.into()))])?;
+        let action = simulator.interface().check_action(action.into())?;
+        simulator.run(&[(0, Command::Step(action))])?;
         total += simulator.lane(0).reward;
         next = pupil.advance(simulator.lane(0).reward as f32, simulator.lane(0).next())?;
     }

@@ -9,6 +9,9 @@ use anyhow::{Result, ensure};
 
 use crate::{Board, board::ask};
 
+/// How often a transfer may go back, as it does after a power cut, before it gets further than it was.
+const MAX_SETBACKS: u32 = 20;
+
 /// All that a board says of itself.
 #[derive(Clone, Debug)]
 pub struct Status {
@@ -46,14 +49,18 @@ impl Board {
             (self.slots()?, file.len().try_into()?, QUICK_CRC.checksum(file));
         let resumes =
             matches!(spare.standing, Standing::Arriving(_)) && (spare.bytes, spare.crc) == (bytes, crc);
-        let install = if resumes { spare.install } else { running.install.max(spare.install) + 1 };
+        let install =
+            if resumes { spare.install } else { running.install.max(spare.install).saturating_add(1) };
         let mut offset = ask!(self, Request::Begin { install, bytes, crc }, Reply::Received(bytes) => bytes)?;
+        let (mut furthest, mut setbacks) = (offset, 0);
         watch(offset as usize);
         while let Some(bytes) = file.get(offset as usize..).and_then(|rest| rest.chunks(self.chunk()).next())
         {
             let request = Request::Write { install: install as u8, offset, bytes };
             let received = ask!(self, request, Reply::Received(bytes) => bytes)?;
-            ensure!(received != offset, "the board takes no more of the policy");
+            setbacks = if received > furthest { 0 } else { setbacks + u32::from(received < offset) };
+            furthest = furthest.max(received);
+            ensure!(received != offset && setbacks <= MAX_SETBACKS, "the board takes no more of the policy");
             offset = received;
             watch(offset as usize);
         }

@@ -2,6 +2,7 @@
 
 use agent_core::{
     Action, Mask,
+    limits::MAX_ACTIONS,
     link::{CHUNK_VALUES, Cost, Practice, Reply, Request},
     table::Next,
 };
@@ -33,6 +34,7 @@ impl Board {
             let request = Request::QValues { observation: cast_slice(observation), first: values.len() };
             let chunk = play!(self, request, Reply::QValues(chunk) => chunk)?;
             values.extend_from_slice(&chunk);
+            ensure!(values.len() <= MAX_ACTIONS, "the board sends over {MAX_ACTIONS} Q-values");
             if chunk.len() < CHUNK_VALUES {
                 return Ok(values);
             }
@@ -78,7 +80,7 @@ impl Board {
         let (observation, mask) = next.state().unwrap_or((&[], Mask::ALL));
         let (observation, mask) = (cast_slice(observation), entries(mask));
         self.play(&Request::Learn { reward, observation, mask, terminated, truncated }, |reply| match reply {
-            Reply::Action(action) => action.index().map(Some),
+            Reply::Action(action) if !next.ends() => action.index().map(Some),
             Reply::Done => Some(None),
             _ => None,
         })

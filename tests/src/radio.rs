@@ -101,3 +101,20 @@ impl Wire for Radio {
         Ok(self.replies.pop_front())
     }
 }
+
+struct Answering<F>(F, Option<Vec<u8>>);
+
+impl<F: FnMut(&[u8]) -> Result<Vec<u8>>> Wire for Answering<F> {
+    fn send(&mut self, frame: &[u8]) -> Result<()> {
+        self.0(frame).map(|reply| self.1 = Some(reply))
+    }
+
+    fn receive(&mut self, _: Duration) -> Result<Option<Vec<u8>>> {
+        Ok(self.1.take())
+    }
+}
+
+/// A board whose frames come from `answer`.
+pub fn answering(answer: impl FnMut(&[u8]) -> Result<Vec<u8>> + 'static) -> Result<Board> {
+    Board::connect(Answering(answer, None), None, Duration::from_secs(2), Box::new(|_| ()))
+}

@@ -1,25 +1,29 @@
 //! Updates, trials and signatures, on the device's own code at the end of a bad radio link.
 
 use agent_core::{
-    Config, Error, Mask,
+    Action, Config, Error, Mask,
     format::{POLICY, envelope::HEADER_BYTES},
     limits::MAX_TRIAL_WAKES,
-    link::{Area, Reply, Request},
+    link::{self, Area, MAX_REPLY_BYTES, PROTOCOL, Practice, Reply, Request},
     signature::Key,
-    storage::{Ending, Standing},
+    storage::{Ending, Slot, Standing},
     table::Next,
 };
 use fieldq_tests::{
     networks::{Benchmark, SHAPES},
     nor::{PAGE_BYTES, read},
     programs::Desk,
-    radio::Shared,
+    radio::{Shared, answering},
     tables::{step, table},
 };
 use host_core::{
     fleet::{Update, keys, pull, update},
+    play::board_decider,
     policy::{PolicyFile, seal},
+    practice::{Length, World, practice},
+    simulator::{Setup, Simulator, Source},
 };
+use host_link::Board;
 
 const CONFIG: Config = Config { snapshot_seconds: 0, ..Config::new("node", 1) };
 
@@ -250,4 +254,91 @@ fn a_board_with_a_key_takes_only_what_that_has_signed_and_nothing_older() {
     // Nor does damage bring the old one back.
     decay_policy(&node);
     assert_eq!(node.wake(|device| device.decide(&[0.0], Mask::ALL)), Err(Error::Damaged));
+}
+
+/// Why `work` fails with a board that gives these replies.
+fn refusal<T: std::fmt::Debug>(
+    reply: impl Fn(Request<'_>) -> Reply<'static> + 'static,
+    work: impl FnOnce(&mut Board) -> anyhow::Result<T>,
+) -> String {
+    let mut patience = 0..1000;
+    let board = answering(move |frame| {
+        patience.next().expect("the host stops asking");
+        let mut frame = frame.to_vec();
+        let (id, request): (u8, _) = link::decode(&mut frame)?;
+        let reply = match request {
+            Request::Hello => Reply::Ready(PROTOCOL),
+            Request::Seed(_) => Reply::Done,
+            request => reply(request),
+        };
+        Ok(link::encode(&(id, reply), &mut [0; MAX_REPLY_BYTES])?.into())
+    });
+    work(&mut board.unwrap()).unwrap_err().to_string()
+}
+
+fn practise(board: &mut Board, is_on_chip: bool) -> anyhow::Result<()> {
+    let mut world = match is_on_chip {
+        true => World::Beside(agent_envs::Builtin::named("frozen-lake").unwrap()),
+        false => World::Host(Simulator::open(&Source::Builtin("frozen-lake".into()), Setup::default())?),
+    };
+    practice(&table(16, 0), board, &mut world, Length { episodes: 1, steps: u64::MAX }, 0, &mut |_| ())
+        .map(drop)
+}
+
+#[test]
+fn a_reply_with_an_action_that_the_policy_lacks_is_refused() {
+    for action in [Action::Index(2), Action::Controls([0.5].into())] {
+        let decide =
+            |board: &mut Board| board_decider(board, table(4, 0).interface())(&[0.0], Mask::ALL, true);
+        assert!(refusal(move |_| Reply::Action(action.clone()), decide).contains("no such action"));
+    }
+    assert!(refusal(|_| Reply::Action(4.into()), |board| practise(board, false)).contains("no such action"));
+}
+
+#[test]
+fn a_reply_that_blames_an_input_that_the_policy_lacks_is_passed_on() {
+    let blame = Error::NotANumber { input: 1 };
+    let decide = |board: &mut Board| {
+        board.decide(&[0.0], Mask::ALL, true).map_err(|error| table(4, 0).interface().explain(error))
+    };
+    assert_eq!(refusal(move |_| Reply::Refused(blame), decide), blame.to_string());
+}
+
+#[test]
+fn a_reply_that_goes_on_after_the_end_of_an_episode_is_refused() {
+    assert!(
+        refusal(|_| Reply::Action(1.into()), |board| practise(board, false)).contains("another question")
+    );
+}
+
+#[test]
+fn a_reply_of_practice_with_no_episode_is_refused() {
+    let idle = |_: Request<'_>| Reply::Practiced(Practice::default());
+    assert!(refusal(idle, |board| practise(board, true)).contains("no episode"));
+}
+
+#[test]
+fn replies_with_q_values_without_end_are_refused() {
+    let message = refusal(|_| Reply::QValues([0; 16].into()), |board| board.q_values(&[0.0]));
+    assert!(message.contains("over 256 Q-values"));
+}
+
+#[test]
+fn replies_that_keep_taking_a_transfer_back_are_refused() {
+    let reply = |request: Request<'_>| match request {
+        Request::Slot { .. } => Reply::Slot(Slot::default()),
+        Request::Write { offset: 0, .. } => Reply::Received(32),
+        _ => Reply::Received(0),
+    };
+    assert!(refusal(reply, |board| board.stage(&[0; 64], drop)).contains("takes no more"));
+}
+
+#[test]
+fn a_reply_with_the_last_number_of_a_transfer_does_not_overflow() {
+    let reply = |request: Request<'_>| match request {
+        Request::Slot { .. } => Reply::Slot(Slot { install: u32::MAX, ..Slot::default() }),
+        Request::Begin { install: u32::MAX, .. } => Reply::Refused(Error::OnTrial),
+        _ => Reply::Done,
+    };
+    assert_eq!(refusal(reply, |board| board.stage(&[0; 64], drop)), Error::OnTrial.to_string());
 }

@@ -40,6 +40,16 @@ impl Interface {
         ActionKind::values(self.action_parts.iter().map(|part| part.kind), self.actions(), action)
     }
 
+    /// Refuses what a board has answered unless it is one of the actions.
+    pub fn check_action(&self, action: Action) -> Result<Action> {
+        let is_known = match &action {
+            Action::Index(index) => *index < self.actions(),
+            Action::Controls(controls) => self.actions() == 0 && controls.len() == self.action_parts.len(),
+        };
+        ensure!(is_known, "the board has chosen {action:?}, and the policy has no such action");
+        Ok(action)
+    }
+
     /// The same, with `levels` applied to the continuous parts.
     pub fn with_levels(mut self, levels: &Levels) -> Result<Self> {
         let dimensions = self.ranges().len();

@@ -147,8 +147,10 @@ impl Interface {
     pub fn explain(&self, error: anyhow::Error) -> anyhow::Error {
         use agent_core::Error::{NotANumber, UnknownChoice};
         match error.downcast_ref() {
-            Some(&(NotANumber { input } | UnknownChoice { input })) => {
-                error.context(format!("bad value for {}", describe(&self.inputs[input])))
+            Some(&(NotANumber { input } | UnknownChoice { input }))
+                if let Some(field) = self.inputs.get(input) =>
+            {
+                error.context(format!("bad value for {}", describe(field)))
             }
             _ => error,
         }
