@@ -5,6 +5,7 @@ pub mod c;
 pub mod costs;
 pub mod cycles;
 pub mod fleet;
+pub mod graphs;
 pub mod images;
 pub mod models;
 pub mod networks;
