@@ -11,6 +11,7 @@
  * - A null or misaligned pointer, or too short a buffer, is an error. A count is of items, and must be true.
  * - A handle must stay where it was started, and so must the policy and the RAM that it was given.
  *   Nothing else may write to them. A copy of a handle is refused.
+ * - No buffer that a call writes may overlap another of its arguments.
  * - One call at a time may use a handle, so an interrupt or a flash callback must not.
  * - `inputs` are raw readings, in the simulator's units and order. One past its trained range saturates.
  * - `allowed` has an entry for each of the policy's `actions`. Null with a count of 0 allows all.

@@ -2,7 +2,7 @@
 
 use core::ffi::{CStr, c_char, c_void};
 
-use agent_core::{Config, Device, Error, signature::Key, storage::Standing};
+use agent_core::{Config, Device, signature::Key, storage::Standing};
 
 use crate::{
     buffers::{Room, advance, check, fieldq_outcome, items, items_mut, mask, place},
@@ -148,7 +148,8 @@ pub unsafe extern "C" fn fieldq_device_start_signed(
 
 /// Sees that the policy that is built into the firmware has been taken. Call it after each start. It
 /// installs the policy on the first boot, when new firmware brings another, and when nothing else runs.
-/// Otherwise it costs nothing, so what the board has learned or been sent since stays.
+/// Otherwise it costs nothing, so what the board has learned or been sent since stays. If the policy
+/// is refused, the one before runs on, and then only the first call says so.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn fieldq_device_provide(
     device: *mut fieldq_device,
@@ -160,7 +161,7 @@ pub unsafe extern "C" fn fieldq_device_provide(
 }
 
 /// Checks a whole policy that you have fetched by your own means, and starts it on a `trial` of so many
-/// decisions. The old one keeps what it has learned, and runs on after any error.
+/// decisions. It is aligned to 4. The old one keeps what it has learned, and runs on after any error.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn fieldq_device_install(
     device: *mut fieldq_device,
@@ -242,10 +243,7 @@ pub unsafe extern "C" fn fieldq_device_decide(
         room.require(device.with_agent(|_, interface| Ok(interface.action_parts.iter().count()))?)?;
         // A trial may end here, so the action's meaning is looked up afterwards.
         let action = device.decide(inputs, mask)?;
-        Ok(device.with_agent(|_, interface| {
-            room.fill(interface.action_values(&action));
-            Ok::<_, Error>(())
-        })?)
+        device.with_agent(|_, interface| Ok(room.fill_with_action(interface, || Ok(action))))?
     })
 }
 

@@ -4,6 +4,7 @@ mod commands;
 
 mod options;
 mod output;
+mod paths;
 mod place;
 mod training;
 mod written;

@@ -13,7 +13,7 @@ use host_core::{
 };
 use host_link::{Board, Machine};
 
-use crate::{options::check_distinct, output::Bar};
+use crate::{output::Bar, paths::check_distinct};
 
 #[derive(Args)]
 #[command(next_help_heading = "Board")]
@@ -91,6 +91,6 @@ impl Place {
 }
 
 /// Boots an emulated board, whose log goes to standard error.
-pub fn boot(machine: Machine, file: &PolicyFile) -> Result<Board> {
+fn boot(machine: Machine, file: &PolicyFile) -> Result<Board> {
     board::boot(machine, file, move |line| eprintln!("{}: {line}", machine.name))
 }

@@ -10,10 +10,7 @@ use agent_core::limits::MAX_PIXELS;
 use anyhow::{Context, Result, ensure};
 use host_link::{Board, Emulator, Firmware, Machine, Serial, Storage, Target};
 
-use crate::{
-    files,
-    policy::{PolicyFile, worst_cases},
-};
+use crate::{files, policy::PolicyFile};
 
 /// Where a board is that outlasts a command.
 #[derive(Clone, Debug)]
@@ -107,16 +104,4 @@ pub fn check_reach(name: &str, file: &PolicyFile) -> Result<()> {
         "an observation has {inputs} numbers, and our firmware for {name} takes up to {most} from a host"
     );
     Ok(())
-}
-
-/// The most instructions that a decision can take, from raw input to action.
-pub fn worst_case(machine: Machine, file: &PolicyFile) -> Result<u32> {
-    let (stress, mut worst) = (worst_cases(file)?, 0);
-    for twin in &stress.policies {
-        let mut board = boot(machine, twin, |_| ())?;
-        for (step, observation) in stress.episodes.iter().flat_map(|episode| episode.iter().enumerate()) {
-            worst = worst.max(board.count_decision(observation, step == 0)?.decision);
-        }
-    }
-    Ok(worst)
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use anyhow::Result;
 
-use crate::{board::worst_case, policy::PolicyFile, settings::ExportSettings};
+use crate::{counting::worst_case, policy::PolicyFile, settings::ExportSettings};
 
 /// The caps that a policy is over. It shows what the policy needs for each.
 #[derive(Debug)]

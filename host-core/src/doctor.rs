@@ -16,7 +16,7 @@ use crate::{
     worker::{self, Order},
 };
 
-const GET_TRAINER: &str = "the wheel has it; in a checkout run `cargo xtask build`; or `pip install torch==2.11.0`, and then `LIBTORCH_USE_PYTORCH=1 cargo install --locked --git URL host-trainer`";
+const GET_TRAINER: &str = "the wheel has it; in a checkout run `cargo xtask build`; or `pip install torch==2.11.0`, and then `cargo install` the package host-trainer from where fieldq came, with LIBTORCH_USE_PYTORCH=1";
 
 /// A program from the system, what needs it, and its Debian packages.
 const PROGRAMS: [(&str, &str, &str); 4] = [
@@ -55,7 +55,7 @@ pub fn examine(python: &Path) -> Result<Vec<Finding>> {
     } else {
         Err(absent(&trainer))
     };
-    let trains = gpu.as_ref().map(|_| trainer.display().to_string()).map_err(|error| anyhow!("{error}"));
+    let trains = gpu.as_ref().map(|_| trainer.display().to_string()).map_err(|error| anyhow!("{error:#}"));
     let gpu = gpu
         .context("it takes the trainer")
         .and_then(|why| why.map_or(Ok("CUDA works".into()), |why| Err(anyhow!(why))));

@@ -6,6 +6,7 @@ pub mod board;
 pub mod bundle;
 pub mod caps;
 pub mod check;
+pub mod counting;
 pub mod doctor;
 pub mod exploration;
 pub mod features;
@@ -13,6 +14,7 @@ pub mod fleet;
 pub mod import;
 pub mod installation;
 pub mod interface;
+pub mod launch;
 pub mod lessons;
 pub mod model;
 pub mod observations;
@@ -39,6 +41,7 @@ pub mod worker;
 
 mod files;
 mod influence;
+mod memory;
 mod sheet;
 
-pub use files::peak_memory;
+pub use memory::peak_memory;

@@ -2,7 +2,7 @@
 
 use std::{
     io::{self, Read},
-    str::FromStr,
+    str::{FromStr, Split},
 };
 
 use anyhow::{Result, bail, ensure};
@@ -21,6 +21,23 @@ pub fn separator_of_numbers(text: &str) -> u8 {
     let last = text.lines().rev().find(|line| line.contains(|letter: char| letter.is_ascii_digit()));
     let is_used = |separator: &u8| last.is_some_and(|last| last.contains(char::from(*separator)));
     SEPARATORS.into_iter().find(is_used).unwrap_or(b',')
+}
+
+/// The one that makes the most `headings` of any of the first lines.
+pub fn separator_of_header(text: &str, headings: impl Fn(Split<'_, char>) -> usize) -> u8 {
+    let most = |&separator: &u8| {
+        text.split(['\n', '\r'])
+            .take(TITLE_LINES)
+            .map(|line| headings(line.split(char::from(separator))))
+            .max()
+    };
+    SEPARATORS.into_iter().max_by_key(most).unwrap_or(b',')
+}
+
+/// The text of a cell, which is empty past the row's end.
+pub fn cell(row: &StringRecord, place: usize) -> &str {
+    // After a space, the reader takes quotes for part of the text.
+    row.get(place).unwrap_or_default().trim().trim_matches('"')
 }
 
 /// Shows `visit` each row that is not empty, with its line. Cells keep the spaces around them.

@@ -4,9 +4,13 @@ mod values;
 
 use std::path::PathBuf;
 
-use agent_core::Agent;
+use agent_core::{Agent, Mask};
 use anyhow::Result;
-use host_core::{interface::Interface, observations::Form, policy::PolicyFile, simulator::mask};
+use host_core::{
+    interface::Interface,
+    observations::{Form, read_mask},
+    policy::PolicyFile,
+};
 use pyo3::{exceptions::PyValueError, prelude::*};
 use self_cell::{MutBorrow, self_cell};
 
@@ -74,12 +78,8 @@ impl Policy {
     ) -> PyResult<Bound<'py, PyAny>> {
         let python = observation.py();
         let action = self.observe(observation, |agent, interface, inputs| {
-            let mut allowed = Vec::new();
-            if let Some(entries) = mask {
-                values::flatten_mask(entries, 0, &mut allowed)?;
-                interface.expand_mask(&mut allowed)?;
-            }
-            Ok(agent.decide(inputs, self::mask(&allowed))?)
+            let allowed = mask.map(|mask| read_mask(interface, mask, &values::open)).transpose()?;
+            Ok(agent.decide(inputs, allowed.as_deref().map_or(Mask::ALL, Mask::only))?)
         })?;
         let parts = self.interface.action_parts.iter().map(|part| part.kind.is_whole());
         values::action(

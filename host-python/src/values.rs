@@ -33,18 +33,6 @@ pub fn open(value: Value<'_>) -> Result<Node<Value<'_>>> {
     }
 }
 
-/// Appends the entries of a mask, which may have an array for each part of an action.
-pub fn flatten_mask(mask: Value<'_>, depth: usize, allowed: &mut Vec<bool>) -> Result<()> {
-    match open(mask)? {
-        Node::Number(entry) => allowed.push(entry != 0.0),
-        Node::List(items) if depth < 2 => {
-            items.into_iter().try_for_each(|item| flatten_mask(item, depth + 1, allowed))?
-        }
-        _ => bail!("a mask is a list with an entry for each action"),
-    }
-    Ok(())
-}
-
 /// An action of this `form`, from whether each of its `parts` is whole, and its value.
 pub fn action<'py>(python: Python<'py>, form: &Form, parts: &[(bool, f32)]) -> PyResult<Value<'py>> {
     static ARRAY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();

@@ -6,7 +6,7 @@ use fieldq_tests::{
     cycles::traced_cost,
     networks::{Benchmark, SHAPES, TINY_SHAPES},
 };
-use host_core::board::worst_case;
+use host_core::counting::worst_case;
 use host_link::MACHINES;
 
 fn main() {

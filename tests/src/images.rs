@@ -2,9 +2,9 @@
 
 use agent_core::{Fraction, Random, network::Window};
 use host_core::{
+    interface::Sight,
     interface::{Image, Interface},
     policy::{IntegerLayer, IntegerNetwork, Label, PolicyFile},
-    quantize::Sight,
 };
 use rand::RngExt;
 

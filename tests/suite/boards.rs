@@ -17,7 +17,7 @@ use fieldq_tests::{
 };
 use host_core::{
     adapt::{Options, add_corrections},
-    board::worst_case,
+    counting::worst_case,
     policy::{PolicyFile, seal},
     simulator::{Setup, Simulator, Source},
 };

@@ -7,7 +7,7 @@ use fieldq_tests::{
     programs::{Desk, boot, number},
 };
 use host_core::{
-    board::worst_case,
+    counting::worst_case,
     interface::Image,
     policy::PolicyFile,
     simulator::{Command, Setup, Simulator, Source},

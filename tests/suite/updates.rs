@@ -279,12 +279,30 @@ fn the_firmwares_own_policy_is_taken_once_and_again_only_when_it_changes() {
     let other = provide(&table(30, 4)).unwrap();
     assert_eq!((other.sequence, other.standing), (4, Standing::Confirmed));
 
-    // One that is refused at each boot is written only once.
-    let refuse = || assert!(matches!(provide(&table(200, 5)), Err(Error::RamTooSmall { .. })));
-    refuse();
+    // One that is refused is said once, wears nothing, and leaves a later trial and its fallback alone.
+    assert!(matches!(provide(&table(200, 5)), Err(Error::RamTooSmall { .. })));
+    node.wake(|device| device.install(table(30, 6).bytes(), 100)).unwrap();
+    assert_eq!(provide(&table(200, 5)).unwrap().standing, Standing::OnTrial(100));
+    node.wake(|device| device.roll_back()).unwrap();
+    assert_eq!(node.boot(|device| device.slots()[0]), other);
+}
+
+#[test]
+fn a_whole_file_that_is_refused_writes_nothing() {
+    let node = node_with(&table(24, 1), CONFIG);
+    node.wake(|device| device.install(table(24, 2).bytes(), 1).and_then(|()| device.confirm())).unwrap();
     let slots = node.boot(|device| device.slots());
-    refuse();
-    assert_eq!((node.boot(|device| device.slots()), slots[0]), (slots, other));
+    for file in [&table(24, 3).bytes()[..64], table(25, 3).bytes()] {
+        assert!(node.boot(|device| device.install(file, 1)).is_err());
+    }
+    assert_eq!(node.boot(|device| device.slots()), slots);
+
+    let blank = Shared::new(120, 64, CONFIG);
+    assert!(matches!(
+        blank.wake(|device| device.provide(table(24, 1).bytes())),
+        Err(Error::RamTooSmall { .. })
+    ));
+    assert_eq!(blank.boot(|device| device.next_install()), 1);
 }
 
 /// Why `work` fails with a board that gives these replies.

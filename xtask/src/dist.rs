@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
-use crate::{firmware, programs, setup::TORCH};
+use crate::{firmware, notices, programs, setup::TORCH};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -30,7 +30,7 @@ pub fn make(sh: &Shell) -> Result<()> {
     cmd!(sh, ".tools/venv/bin/patchelf --set-rpath $ORIGIN/../../torch/lib {bin}/fieldq-trainer")
         .quiet()
         .run()?;
-    for board in firmware::boards() {
+    for (board, _) in firmware::boards() {
         sh.copy_file(format!(".tools/firmware/{board}.elf"), &boards)?;
     }
 
@@ -42,14 +42,17 @@ pub fn make(sh: &Shell) -> Result<()> {
         format!("Wheel-Version: 1.0\nGenerator: xtask\nRoot-Is-Purelib: false\nTag: {tag}\n"),
     )?;
     sh.write_file(about.join("entry_points.txt"), "[console_scripts]\nfieldq = fieldq.__main__:main\n")?;
-    sh.copy_file("LICENSE", sh.create_dir(about.join("licenses"))?)?;
+    let on_host =
+        ["fieldq", "host-trainer", "host-python"].map(|package| (".", "x86_64-unknown-linux-gnu", package));
+    let builds: Vec<_> =
+        firmware::boards().map(|(board, target)| ("firmware", target, board)).chain(on_host).collect();
+    sh.write_file(about.join("licenses/LICENSES.txt"), notices::of(sh, &builds)?)?;
     let metadata = [
         "Metadata-Version: 2.4",
         "Name: fieldq",
         &format!("Version: {VERSION}"),
         "Summary: Value-based reinforcement learning for microcontrollers",
-        "License-Expression: MIT",
-        "License-File: LICENSE",
+        "License-File: LICENSES.txt",
         "Requires-Python: >=3.10",
         &format!("Requires-Dist: {TORCH}"),
         "Requires-Dist: gymnasium>=1.0",

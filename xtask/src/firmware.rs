@@ -23,14 +23,14 @@ const OTHERS: [(&str, &str); 3] = [
     ("esp32-c3", "riscv32imc-unknown-none-elf"),
 ];
 
-/// The name of each board.
-pub fn boards() -> impl Iterator<Item = &'static str> {
-    EMULATED.into_iter().chain(OTHERS).map(|(board, _)| board)
+/// Each board, and its target.
+pub fn boards() -> impl Iterator<Item = (&'static str, &'static str)> {
+    EMULATED.into_iter().chain(OTHERS)
 }
 
 /// The target of each board and of each C library.
 pub fn targets() -> BTreeSet<&'static str> {
-    EMULATED.into_iter().chain(OTHERS).chain(CORES).map(|(_, target)| target).collect()
+    boards().chain(CORES).map(|(_, target)| target).collect()
 }
 
 /// The programs in `firmware/bare` that measure the agent.
@@ -46,7 +46,7 @@ pub fn build(sh: &Shell) -> Result<()> {
         sh.copy_file(format!("firmware/target/{target}/release/{program}"), &staged)?;
         anyhow::Ok(fs::rename(&staged, staged.with_extension("elf"))?)
     };
-    for (board, target) in EMULATED.into_iter().chain(OTHERS) {
+    for (board, target) in boards() {
         cargo(sh, "build", target, &["--package", board])?;
         publish(target, board, board)?;
     }

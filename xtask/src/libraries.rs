@@ -5,7 +5,7 @@ use std::{fs, path::Path};
 use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
 
-use crate::firmware::cargo;
+use crate::{firmware::cargo, notices};
 
 /// The name of each library, and its target.
 pub const CORES: [(&str, &str); 8] = [
@@ -30,6 +30,7 @@ pub fn build(sh: &Shell) -> Result<()> {
         seal(sh, &archive, work.path(), &folder.join("libfieldq.new"), target.contains("linux"))?;
         fs::rename(folder.join("libfieldq.new"), folder.join("libfieldq.a"))?;
     }
+    sh.write_file(".tools/lib/LICENSES.txt", notices::of(sh, &[("firmware", CORES[0].1, "agent-c")])?)?;
     cmd!(sh, "cargo package --quiet --package agent-core --allow-dirty --no-verify --exclude-lockfile --target-dir target").run()?;
     sh.remove_path(".tools/lib/agent-core")?;
     let (folder, version) = (sh.create_dir(".tools/lib/agent-core")?, env!("CARGO_PKG_VERSION"));

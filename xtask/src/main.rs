@@ -5,6 +5,7 @@ mod dist;
 mod firmware;
 mod gpu;
 mod libraries;
+mod notices;
 mod setup;
 mod targets;
 

@@ -66,12 +66,14 @@ impl Config {
 ///     device.sleep(now).map(|_| action)
 /// }
 ///
+/// static FILE: &Aligned<[u8]> = &Aligned(*include_bytes!("../../samples/heater-table.fqp"));
+///
 /// let (mut words, config) = ([0; 8192], Config::new("heater", 7));
 /// for (now, had_acted) in [(0, false), (60, true)] {
 ///     // Each boot has the same flash, and new RAM.
 ///     let (mut flash, mut ram) = (Memory::new(&mut words, 1024, 4), Aligned([0; 1024]));
 ///     let mut device = Device::start(&mut flash, &mut ram.0, &config)?;
-///     device.provide(include_bytes!("../../samples/heater-table.fqp"))?;
+///     device.provide(&FILE.0)?;
 ///     assert_eq!(device.waits(), had_acted);
 ///     wake(&mut device, -18.5, &[21.5, 10.0], now)?;
 /// }

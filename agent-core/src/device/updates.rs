@@ -14,37 +14,46 @@ impl Device<'_> {
     /// Sees that the policy that is built into the firmware has been taken. Call it after each start. It
     /// installs `file` on the first boot, when new firmware brings another file, and when nothing else
     /// runs. Otherwise it costs nothing, so what the board has learned or been sent since stays.
+    /// If the file is refused, the policy before runs on, and then only the first call says so.
     pub fn provide(&mut self, file: &[u8]) -> Result<(), Error> {
         let &[.., a, b, c, d] = file.first_chunk::<HEADER_BYTES>().ok_or(Error::WrongMagic)?;
-        let (provided, book) = (u32::from_le_bytes([a, b, c, d]), &self.ledger.book);
-        if self.running.is_ok() && book.provided == provided {
+        let provided = u32::from_le_bytes([a, b, c, d]);
+        if self.running.is_ok() && self.ledger.book.provided == provided {
             return Ok(());
         }
-        if self.running.is_err() || book.running.crc != QUICK_CRC.checksum(file) {
+        let result = self.take(file);
+        if self.running.is_ok() && !matches!(result, Err(Error::FlashFailed { .. })) {
+            self.write(&Book { provided, ..self.ledger.book })?;
+        }
+        result
+    }
+
+    fn take(&mut self, file: &[u8]) -> Result<(), Error> {
+        let (Book { running, spare, .. }, crc) = (self.ledger.book, QUICK_CRC.checksum(file));
+        if (spare.crc, spare.standing) == (crc, Standing::RolledBack(Ending::Failed)) {
+            return Err(Error::RolledBack(Ending::Failed));
+        } else if self.running.is_err() || running.crc != crc {
+            self.vet(file, true)?;
             if self.is_on_trial() {
                 self.roll_back()?;
             }
-            let install = self.stage(file)?;
-            self.activate(install, 1, true)?;
+            self.start_vetted(file, 1)?;
         }
-        self.confirm()?;
-        self.write(&Book { provided, ..self.ledger.book })
+        self.confirm()
     }
 
-    /// Stages a whole `file` that the firmware has fetched by its own means, and [activates](Self::activate) it.
+    /// Stages a whole `file` that the firmware has fetched by its own means, and [activates](Self::activate)
+    /// it. It is aligned to 4, and is checked before it takes the place of the spare policy.
     pub fn install(&mut self, file: &[u8], trial: u32) -> Result<(), Error> {
-        let install = self.stage(file)?;
-        self.activate(install, trial, false)
+        self.vet(file, false)?;
+        self.start_vetted(file, trial)
     }
 
-    /// A file that was staged and refused is not written again, so trying at each boot wears nothing.
-    fn stage(&mut self, file: &[u8]) -> Result<u32, Error> {
-        let (spare, bytes, crc) = (self.ledger.book.spare, file.len() as u32, QUICK_CRC.checksum(file));
-        let resumes =
-            (spare.bytes, spare.crc) == (bytes, crc) && matches!(spare.standing, Standing::Arriving(_));
-        let install = if resumes { spare.install } else { self.next_install() };
-        let received = self.begin(install, bytes, crc)?;
-        self.receive(received, file.get(received as usize..).unwrap_or_default()).map(|_| install)
+    fn start_vetted(&mut self, file: &[u8], trial: u32) -> Result<(), Error> {
+        let install = self.next_install();
+        self.begin(install, file.len() as u32, QUICK_CRC.checksum(file))?;
+        self.receive(0, file)?;
+        self.activate(install, trial, true)
     }
 
     /// The number of the next new transfer.
@@ -217,19 +226,26 @@ impl Device<'_> {
             self.ledger.book.spare.standing = Standing::Arriving(0);
             return Err(Error::Damaged);
         }
-        let (length, sequence, fingerprint) = self.check_policy(changes_interface)?;
+        let (sequence, fingerprint) = self.vet(self.file(false), changes_interface)?;
+        Ok(Slot { sequence, fingerprint, ..spare })
+    }
+
+    /// The sequence number and the fingerprint of a file that may take the place of the spare one.
+    #[inline(always)]
+    fn vet(&self, file: &[u8], changes_interface: bool) -> Result<(u32, u32), Error> {
+        let (length, sequence, fingerprint) = self.check_policy(file, changes_interface)?;
         if let Some(key) = &self.config.key {
-            let (file, follows) = self.file(false).split_at_checked(length).unwrap_or_default();
+            let (file, follows) = file.split_at_checked(length).unwrap_or_default();
             key.check(file, follows)?;
         }
-        self.check_sequence(sequence).map(|()| Slot { sequence, fingerprint, ..spare })
+        self.check_sequence(sequence).map(|()| (sequence, fingerprint))
     }
 
     /// Its length, sequence number and fingerprint.
     // Inlined, its stack would add to that of a signature.
     #[inline(never)]
-    fn check_policy(&self, changes_interface: bool) -> Result<(usize, u32, u32), Error> {
-        let (policy, Book { running, spare, .. }) = (Policy::load(self.file(false))?, &self.ledger.book);
+    fn check_policy(&self, file: &[u8], changes_interface: bool) -> Result<(usize, u32, u32), Error> {
+        let (policy, running) = (Policy::load(file)?, &self.ledger.book.running);
         let present =
             (running.standing != Standing::Empty && !changes_interface).then_some(running.fingerprint);
         let fingerprint = policy.body().interface.fingerprint();
@@ -238,7 +254,7 @@ impl Device<'_> {
         if needed > given {
             return Err(Error::RamTooSmall { needed, given });
         }
-        self.check_room(spare.bytes, policy.kept_bytes() / 4)?;
+        self.check_room(file.len() as u32, policy.kept_bytes() / 4)?;
         Ok((policy.file_bytes(), policy.body().sequence, fingerprint))
     }
 

@@ -9,7 +9,7 @@ use host_core::{
 use host_link::{Storage, Target, image};
 use serde::Serialize;
 
-use crate::options::check_replaces;
+use crate::paths::check_replaces;
 
 #[derive(Args)]
 pub struct Image {

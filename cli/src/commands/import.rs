@@ -5,20 +5,20 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use host_core::{
     import::{self, Imported, Original},
-    installation,
+    installation, launch,
     progress::Progress,
     quantize::FloatNetwork,
     run::Job,
     settings::{AgentKind, Settings},
     statistics::Rounded,
     students::Search,
-    worker::{self, Order},
 };
 use serde::Serialize;
 
 use crate::{
-    options::{EnvArgs, ExportOptions, check_replaces, set, word},
+    options::{EnvArgs, ExportOptions, set, word},
     output::Bar,
+    paths::check_replaces,
     written::Written,
 };
 
@@ -121,12 +121,7 @@ impl Import {
         let shrink =
             |network: &FloatNetwork, observations: &[Vec<f32>], bytes, progress: &mut dyn Progress| {
                 let (Some(job), false) = (job.clone(), self.keep_shape) else { return Ok(Search::default()) };
-                let trainer = installation::trainer()?;
-                if !trainer.exists() {
-                    progress.note("note: the trainer is not built, so the network keeps its shape".into());
-                    return Ok(Search::default());
-                }
-                worker::run(&trainer, &Order::shrink(job, network, observations, bytes), progress)
+                launch::shrink(job, network, observations, bytes, progress)
             };
         let mut simulator = job.as_ref().map(Job::simulator).transpose()?;
         let imported = original.import(

@@ -8,7 +8,10 @@ use host_core::{
 };
 use serde::Serialize;
 
-use crate::{options::check_replaces, written::Written};
+use crate::{
+    paths::{check_distinct, check_replaces},
+    written::Written,
+};
 
 #[derive(Args)]
 pub struct Merge {
@@ -37,9 +40,7 @@ pub struct Merged {
 impl Merge {
     pub fn run(self) -> Result<Merged> {
         check_replaces(&self.out, self.overwrite)?;
-        let is_out = |path: &PathBuf| {
-            path.canonicalize().is_ok_and(|own| self.out.canonicalize().is_ok_and(|out| own == out))
-        };
+        let is_out = |path| check_distinct([path, &self.out]).is_err();
         ensure!(
             !self.policies.iter().any(is_out),
             "{} is among the tables, so an earlier merge would count again; name another --out",

@@ -12,8 +12,9 @@ use host_core::{
 use serde::Serialize;
 
 use crate::{
-    options::{EnvArgs, Python, check_replaces},
+    options::{EnvArgs, Python},
     output::Bar,
+    paths::check_replaces,
     place::Place,
 };
 

@@ -15,8 +15,9 @@ use host_core::{
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    options::{EnvArgs, Python, check_replaces, probability, set, word},
+    options::{EnvArgs, Python, probability, set, word},
     output::{Bar, StateValues},
+    paths::{check_distinct, check_replaces},
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -141,7 +142,7 @@ impl Predict {
         self.out.iter().try_for_each(|out| check_replaces(out, self.overwrite))?;
         let (file, source) = (PolicyFile::read(&self.policy)?, self.python.source(&self.env)?);
         self.out.iter().try_for_each(|out| source.check_spares(out))?;
-        ensure!(self.out.as_ref() != Some(&self.policy), "--out is the policy itself");
+        check_distinct(self.out.iter().chain([&self.policy])).context("--out is the policy itself")?;
         let mut settings =
             Settings { seed: self.seed, horizon: self.played.horizon, ..Settings::preset(AgentKind::Sarsa) };
         settings.gamma = self.gamma.unwrap_or(file.gamma());

@@ -8,7 +8,7 @@ use host_core::{
 };
 use serde::Serialize;
 
-use crate::{options::check_replaces, output::Bar, place::Place, written::Written};
+use crate::{output::Bar, paths::check_replaces, place::Place, written::Written};
 
 #[derive(Args)]
 pub struct Pull {

@@ -5,7 +5,7 @@ use clap::Args;
 use host_core::policy::PolicyFile;
 use host_link::Machine;
 
-use crate::{options::check_replaces, written::Written};
+use crate::{paths::check_replaces, written::Written};
 
 #[derive(Args)]
 pub struct Repack {

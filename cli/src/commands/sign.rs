@@ -9,7 +9,7 @@ use host_link::Target;
 use serde::Serialize;
 
 use crate::{
-    options::{check_distinct, check_replaces},
+    paths::{check_distinct, check_replaces},
     written::Written,
 };
 

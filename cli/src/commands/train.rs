@@ -4,21 +4,20 @@ use agent_core::Model;
 use anyhow::{Result, ensure};
 use clap::Args;
 use host_core::{
-    installation,
+    launch,
     offline::Study,
     policy::PolicyFile,
-    run::{Finished, Job, Learned, RunFolder, Summary, TeacherSummary},
+    run::{Finished, Job, RunFolder, Summary, TeacherSummary},
     settings::{AgentKind, Settings},
     statistics::Rounded,
-    tabular,
-    worker::{self, Order, Outcome, Task},
 };
 use serde::{Serialize, Serializer};
 
 use super::study;
 use crate::{
-    options::{ExportOptions, check_distinct, set},
+    options::{ExportOptions, set},
     output::{Bar, Output},
+    paths::check_distinct,
     training::Training,
 };
 
@@ -94,15 +93,11 @@ impl Train {
         let _lock = folder.create()?;
         let stored = (self.resume && folder.has_run()).then(|| folder.load()).transpose()?;
         let stored_settings = stored.as_ref().map(|run| &run.job.settings);
-        let mut settings = self.settings(stored_settings)?;
+        let settings = self.settings(stored_settings)?;
 
         let job = match &stored {
             Some(run) => {
-                let (ours, theirs) = (source.to_string(), run.job.source.to_string());
-                ensure!(ours == theirs, "the run is on {theirs}, so it cannot carry on with {ours}");
-                settings.check_resumes(&run.job.settings)?;
-                // The saved settings have to say how long the run was trained.
-                settings.steps = settings.steps.map(|steps| steps.max(run.env_steps));
+                let settings = launch::resumed(run, &source.to_string(), settings)?;
                 eprintln!("resuming at step {}", run.env_steps);
                 Job { source: self.training.export.stored_source(&run.job)?, settings }
             }
@@ -119,13 +114,7 @@ impl Train {
                 Job { source, settings }
             }
         };
-        if job.settings.agent.is_table() {
-            let summary = tabular::train_and_export(&job, stored, &folder, &mut Bar::new())?;
-            return Ok(Exported::new(Finished::Exported(summary)));
-        }
-        let order = Order::Train(vec![Task { job, folder, resumes: stored.map(drop).is_some() }]);
-        let [outcome]: [Outcome; 1] = worker::run(&installation::trainer()?, &order, &mut Bar::new())?;
-        outcome.map(Exported::new).map_err(anyhow::Error::msg)
+        launch::train(job, stored, folder, &mut Bar::new()).map(Exported::new)
     }
 }
 
@@ -136,14 +125,7 @@ impl Export {
         let mut run = folder.load()?;
         self.export.apply(&mut run.job.settings)?;
         run.job.source = self.export.stored_source(&run.job)?;
-        Ok(Exported::new(match &run.learned {
-            Learned::Table { .. } => {
-                Finished::Exported(tabular::export(&run, &mut run.simulator()?, &folder)?)
-            }
-            Learned::Teacher(_) => {
-                worker::run(&installation::trainer()?, &Order::Export(run.job, folder), &mut Bar::new())?
-            }
-        }))
+        launch::export(run, folder, &mut Bar::new()).map(Exported::new)
     }
 }
 

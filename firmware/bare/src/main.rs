@@ -39,6 +39,7 @@ fn use_everything(slot: &[u8], ram: &mut [u8], observation: &[f32], mask: Mask<'
 fn use_device(flash: &mut [u32], ram: &mut [u8], observation: &[f32], mask: Mask<'_>) -> Result<(), Error> {
     let (mut flash, config) = (Memory::new(flash, black_box(0), black_box(0)), black_box(Config::new("", 0)));
     let mut device = Device::start(&mut flash, ram, &config)?;
+    device.provide(black_box(&[]))?;
     device.install(black_box(&[]), black_box(0))?;
     device.set_logging(black_box(true));
     black_box(device.decide(observation, mask)?);

@@ -30,7 +30,8 @@ pub const CORES: [&str; 8] = [
 ];
 
 /// Arduino looks under a board's `build.mcu`, and there first under its FPU and float ABI.
-const ARDUINO_FOLDERS: [(&str, &str); 15] = [
+/// Some platforms state those two as whole flags, which recent versions of arduino-cli take as they are.
+const ARDUINO_FOLDERS: [(&str, &str); 20] = [
     ("cortex-m0", "cortex-m0"),
     ("cortex-m0plus", "cortex-m0"),
     ("cortex-m23", "cortex-m0"),
@@ -43,6 +44,11 @@ const ARDUINO_FOLDERS: [(&str, &str); 15] = [
     ("cortex-m33", "cortex-m33"),
     ("cortex-m33/fpv4-sp-d16-hard", "cortex-m33-hard"),
     ("cortex-m33/fpv5-sp-d16-hard", "cortex-m33-hard"),
+    ("cortex-m7/fpv5-sp-d16-hard", "cortex-m4-hard"),
+    ("cortex-m4/-mfpu=fpv4-sp-d16--mfloat-abi=hard", "cortex-m4-hard"),
+    ("cortex-m7/-mfpu=fpv5-sp-d16--mfloat-abi=hard", "cortex-m4-hard"),
+    ("cortex-m33/-mfpu=fpv5-sp-d16--mfloat-abi=hard", "cortex-m33-hard"),
+    ("rv32imac", "rv32imc"),
     ("esp32c3", "rv32imc"),
     ("esp32c6", "rv32imc"),
     ("esp32h2", "rv32imc"),
@@ -163,6 +169,7 @@ impl Bundle<'_> {
             }
         };
         let (mut contents, view, mut engine) = (copied?, view::of(file, self), Environment::new());
+        contents.insert("LICENSES.txt".into(), files::read(&store.join("LICENSES.txt"))?);
         engine.set_trim_blocks(true);
         engine.set_keep_trailing_newline(true);
         engine.set_undefined_behavior(UndefinedBehavior::Strict);

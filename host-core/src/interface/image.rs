@@ -9,7 +9,6 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{Interface, unnamed};
-use crate::{quantize::Sight, settings::Settings};
 
 /// The most numbers in an image that a teacher learns from.
 const MAX_NUMBERS: usize = 1 << 17;
@@ -33,6 +32,24 @@ pub struct Image {
     pub low: f32,
     /// The most.
     pub high: f32,
+}
+
+/// How a network sees an image.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sight {
+    /// Its first layer is applied to each of these patches.
+    pub window: Window,
+    /// That of the [scaler](Self::scaler).
+    pub exponent: i16,
+    /// Likewise.
+    pub offset: i32,
+}
+
+impl Sight {
+    /// What turns each number into a byte.
+    pub fn scaler(&self) -> Scaler {
+        Scaler { offset: self.offset, exponent: self.exponent, choices: 0 }
+    }
 }
 
 impl Image {
@@ -78,10 +95,10 @@ impl Image {
         }
     }
 
-    /// The windows and filters of a teacher.
-    pub fn convolutions(&self, settings: &Settings) -> Result<Vec<(Window, usize)>> {
-        let mut window = self.sight(settings.history).window;
-        let layers = match &settings.network.convolutions[..] {
+    /// The windows and filters of a teacher, which are the `stated` ones if there are any.
+    pub fn convolutions(&self, history: usize, stated: &[[usize; 3]]) -> Result<Vec<(Window, usize)>> {
+        let mut window = self.sight(history).window;
+        let layers = match stated {
             [] if window.height.min(window.width) < LARGE_SIDE => return Ok(vec![(window, SMALL_FILTERS)]),
             [] => &LARGE,
             stated => stated,

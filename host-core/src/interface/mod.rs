@@ -12,7 +12,7 @@ use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 pub use actions::Levels;
-pub use image::Image;
+pub use image::{Image, Sight};
 
 /// One number in an observation, or with [`ActionKind`] in an action.
 pub type Field<Values = Kind> = format::Field<String, Values>;

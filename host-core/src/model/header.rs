@@ -50,13 +50,7 @@ impl Header {
 
     /// The separator that makes the most headings of any of the first lines.
     pub fn separator(text: &str) -> u8 {
-        let headings = |separator: u8, line: &str| {
-            Self::find(line.split(char::from(separator))).1.iter().flatten().count()
-        };
-        let most = |&separator: &u8| {
-            text.split(['\n', '\r']).take(sheet::TITLE_LINES).map(|line| headings(separator, line)).max()
-        };
-        sheet::SEPARATORS.into_iter().max_by_key(most).unwrap_or(b',')
+        sheet::separator_of_header(text, |cells| Self::find(cells).1.iter().flatten().count())
     }
 
     /// The header that this row is, unless it is a title.
@@ -91,9 +85,6 @@ impl Header {
     }
 
     pub fn cell<'r>(&self, row: &'r StringRecord, column: Column) -> Option<&'r str> {
-        self.places[column as usize].map(|place| {
-            // After a space, the reader takes quotes for part of the text.
-            row.get(place).unwrap_or_default().trim().trim_matches('"')
-        })
+        self.places[column as usize].map(|place| sheet::cell(row, place))
     }
 }

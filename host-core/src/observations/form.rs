@@ -1,7 +1,7 @@
 //! The environment's own form of an observation or an action: numbers in lists and objects.
 
-use agent_core::Action;
-use anyhow::{Result, bail};
+use agent_core::{Action, Error};
+use anyhow::{Result, bail, ensure};
 
 use crate::interface::{Field, Interface, describe};
 
@@ -132,6 +132,33 @@ impl Form {
             }
         }
     }
+}
+
+/// The actions that a mask allows. It has an entry for each action, or for each value of each part, in one list or in one for each part.
+pub fn read_mask<T>(
+    interface: &Interface,
+    mask: T,
+    open: &impl Fn(T) -> Result<Node<T>>,
+) -> Result<Vec<bool>> {
+    fn flatten<T>(
+        node: Node<T>,
+        depth: usize,
+        open: &impl Fn(T) -> Result<Node<T>>,
+        allowed: &mut Vec<bool>,
+    ) -> Result<()> {
+        match node {
+            Node::Number(entry) if depth > 0 => allowed.push(entry != 0.0),
+            Node::List(items) if depth < 2 => {
+                items.into_iter().try_for_each(|item| flatten(open(item)?, depth + 1, open, allowed))?
+            }
+            _ => bail!("a mask is a list with an entry for each action"),
+        }
+        Ok(())
+    }
+    ensure!(interface.actions() > 0, Error::ContinuousActions);
+    let mut allowed = Vec::new();
+    flatten(open(mask)?, 0, open, &mut allowed)?;
+    interface.expand_mask(&mut allowed).map(|()| allowed)
 }
 
 /// An action as JSON, in the environment's own form.

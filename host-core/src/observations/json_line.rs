@@ -2,14 +2,14 @@
 
 use std::{borrow::Cow, fmt, iter};
 
-use agent_core::{Action, Error, Policy};
+use agent_core::{Action, Policy};
 use anyhow::{Result, anyhow, bail, ensure};
 use serde::{
     Deserialize, Deserializer,
     de::{self, MapAccess, SeqAccess, Visitor},
 };
 
-use super::{Form, Node, action_json};
+use super::{Form, Node, action_json, read_mask};
 use crate::interface::Interface;
 
 /// The longest line.
@@ -58,17 +58,6 @@ impl<'de> Visitor<'de> for Reader {
 
     fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Self::Value, A::Error> {
         iter::from_fn(|| members.next_entry().transpose()).collect::<Result<_, _>>().map(Node::Object)
-    }
-}
-
-impl Value {
-    /// Appends the entries of a mask, however they are nested.
-    fn flatten(self, allowed: &mut Vec<bool>) {
-        match self.0 {
-            Node::Number(entry) => allowed.push(entry != 0.0),
-            Node::List(items) => items.into_iter().for_each(|item| item.flatten(allowed)),
-            Node::Object(_) => (),
-        }
     }
 }
 
@@ -121,16 +110,9 @@ impl JsonLines {
             (Some(observation), mask @ (None | Some(Value(Node::List(_)))), None) => (observation, mask),
             _ => bail!("expected one observation; put several numbers in a list, as in [0.1, 0.2]"),
         };
-        let mut allowed = Vec::new();
-        if let Some(mask) = mask {
-            mask.flatten(&mut allowed);
-            let (needed, given) = (self.actions.len(), allowed.len());
-            ensure!(needed > 0, Error::ContinuousActions);
-            ensure!(given == needed, Error::MaskLength { needed, given });
-        }
-        Ok(Query {
-            observation: self.form.arrange(&self.interface, observation, &|value| Ok(value.0))?,
-            allowed,
-        })
+        let open = |value: Value| Ok(value.0);
+        let allowed =
+            mask.map(|mask| read_mask(&self.interface, mask, &open)).transpose()?.unwrap_or_default();
+        Ok(Query { observation: self.form.arrange(&self.interface, observation, &open)?, allowed })
     }
 }

@@ -8,10 +8,8 @@ use agent_core::{
 };
 use anyhow::{Context, Result, ensure};
 
-use super::{
-    columns::key,
-    reader::{Sheet, cell},
-};
+use super::{columns::key, log_file::Sheet};
+use crate::sheet::cell;
 use crate::{interface::Interface, model::Labels, sheet};
 
 /// What programs write for a value that is missing. A spreadsheet's errors start with `#`.

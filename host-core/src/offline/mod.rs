@@ -5,6 +5,7 @@ mod cells;
 mod columns;
 mod coverage;
 mod infer;
+mod log_file;
 mod overlap;
 mod reader;
 mod table;
@@ -16,7 +17,8 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 pub use coverage::Coverage;
-pub use reader::{Logs, Row};
+pub use log_file::Row;
+pub use reader::Logs;
 pub use table::learn_table;
 pub use writer::LogWriter;
 

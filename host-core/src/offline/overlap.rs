@@ -9,7 +9,8 @@ use std::{
 
 use anyhow::Result;
 
-use super::reader::{Sheet, cell};
+use super::log_file::Sheet;
+use crate::sheet::cell;
 
 /// One pull: a file, or a part of a joined one.
 struct Pull {

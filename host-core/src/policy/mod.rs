@@ -1,6 +1,7 @@
 //! Writes and reads policy files.
 
 mod corrections;
+mod learned;
 mod network;
 mod stress;
 mod table;

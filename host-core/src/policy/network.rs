@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 use bytemuck::{bytes_of, cast_slice};
 
 use super::{Label, PolicyFile, seal_body};
-use crate::quantize::Sight;
+use crate::interface::Sight;
 
 /// A first layer with more columns than this for each input is mostly choices, whose zeros are
 /// quicker to skip than to take in vectors.

@@ -14,7 +14,7 @@ use agent_core::{
 use anyhow::Result;
 
 use super::{IntegerLayer, IntegerNetwork, Label, PolicyFile, TableContents};
-use crate::quantize::Sight;
+use crate::interface::Sight;
 
 /// Covers zero, underflow, the usual range, the clamp and overflow, when scaled by 1.
 const MAGNITUDES: [f32; 6] = [0.0, 1e-20, 1.0, 1000.0, 1e6, f32::INFINITY];

@@ -3,9 +3,7 @@
 use agent_core::{
     Model,
     format::{Body, QUICK_CRC, envelope::Format},
-    network::Layout,
     signature,
-    table::Saturations,
 };
 use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
@@ -117,38 +115,5 @@ impl PolicyFile {
         let mut body = postcard::to_allocvec(growth)?;
         body.resize(body.len().next_multiple_of(4), 0);
         Self::from_bytes(&[self.split().0, &seal(GROWTH, &body)].concat())
-    }
-
-    /// Whether the two differ in no more than their layouts, sequence numbers and what follows them.
-    pub fn is_same_policy(&self, other: &Self) -> Result<bool> {
-        let plain = |file: &Self| file.repacked(Layout::Columns)?.with_sequence(0);
-        Ok(plain(self)? == plain(other)?)
-    }
-
-    /// How many words its agent's [`State`](agent_core::State) has.
-    pub fn state_words(&self) -> usize {
-        self.with_agent(|agent| Ok(agent.with_state(|state| state.words())))
-            .expect("the policy was started before")
-    }
-
-    /// The policy with what an agent of it has learned that is in this `state`, and that one's
-    /// saturations. If it has learned nothing, that is this file.
-    pub fn after(&self, state: &[u32]) -> Result<(Self, Saturations)> {
-        if state.is_empty() || !self.learns() {
-            return Ok((self.clone(), Saturations::default()));
-        }
-        ensure!(state.len() == self.state_words(), "what was learned is of another policy");
-        self.with_agent(|agent| {
-            agent.with_state(|own| own.set(0, state));
-            let learned = agent.learned()?;
-            if learned.steps == self.policy().steps() {
-                return Ok((self.clone(), learned.saturations));
-            }
-            let mut file = self.with_learned(learned)?;
-            if let Ok(growth) = Growth::between(Some(self), &file) {
-                file = file.with_growth(&growth)?;
-            }
-            Ok((file, learned.saturations))
-        })
     }
 }

@@ -1,8 +1,8 @@
-use agent_core::network::{Scaler, Window};
 use serde::{Deserialize, Serialize};
 
 use crate::{
     features::Features,
+    interface::Sight,
     play::{Actor, one_by_one},
 };
 
@@ -64,24 +64,6 @@ pub enum HeadKind {
     Dueling,
     /// Each part of a continuous action, from 0 at its lowest value to 1 at its highest.
     Actor,
-}
-
-/// How a network sees an image.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Sight {
-    /// Its first layer is applied to each of these patches.
-    pub window: Window,
-    /// That of the [scaler](Self::scaler).
-    pub exponent: i16,
-    /// Likewise.
-    pub offset: i32,
-}
-
-impl Sight {
-    /// What turns each number into a byte.
-    pub fn scaler(&self) -> Scaler {
-        Scaler { offset: self.offset, exponent: self.exponent, choices: 0 }
-    }
 }
 
 /// A floating-point network.

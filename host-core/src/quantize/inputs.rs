@@ -6,7 +6,8 @@ use agent_core::{
     network::{MAX_OFFSET, MAX_SUM, Scaler},
 };
 
-use super::{Dense, HEADROOM, MAX_SHIFT, MAX_WEIGHT, Sight, input_limit};
+use super::{Dense, HEADROOM, MAX_SHIFT, MAX_WEIGHT, input_limit};
+use crate::interface::Sight;
 use crate::{
     features::{Feature, Features},
     interface::width,

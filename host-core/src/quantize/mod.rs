@@ -12,7 +12,7 @@ mod rounding;
 use agent_core::network::{MAX_SUM, Scaler};
 use anyhow::{Result, ensure};
 
-pub use float::{Dense, FloatNetwork, HeadKind, Sight};
+pub use float::{Dense, FloatNetwork, HeadKind};
 use inputs::{Column, Inputs, Row};
 pub use precision::Precision;
 pub use rounding::Rounding;

@@ -41,7 +41,11 @@ impl Network {
             (Actions::of(interface), Features::identity(interface, settings.history)?.columns());
         let head = Head { loss: Loss::new(&settings.network), actions: actions.count, dueling };
         let (norm, controls) = (if layer_norm { Extra::Norm } else { Extra::None }, actions.ranges.len());
-        let convolutions = interface.image.as_ref().map(|image| image.convolutions(settings)).transpose()?;
+        let convolutions = interface
+            .image
+            .as_ref()
+            .map(|image| image.convolutions(settings.history, &settings.network.convolutions))
+            .transpose()?;
         ensure!(
             convolutions.is_none() || controls == 0,
             "nfqca takes no image; use --levels with another agent"

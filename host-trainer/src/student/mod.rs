@@ -8,7 +8,8 @@ use anyhow::Result;
 use host_core::{
     features::Features,
     interface::Interface,
-    quantize::{Dense, FloatNetwork, Grid, HeadKind, Sight},
+    interface::Sight,
+    quantize::{Dense, FloatNetwork, Grid, HeadKind},
 };
 use rand::RngExt;
 use tch::Tensor;

@@ -9,6 +9,7 @@ ENTRY(boot)
 SECTIONS
 {
   .text : { KEEP(*(.vectors)) *(.text*) *(.rodata*) . = ALIGN(8); } > FLASH
+  .init_array : { init_start = .; KEEP(*(SORT(.init_array.*) .init_array)) init_end = .; } > FLASH
   .ARM.exidx : { *(.ARM.exidx*) . = ALIGN(8); } > FLASH
   .data : { data_start = .; *(.data*) . = ALIGN(8); data_end = .; } > RAM AT > FLASH
   .bss : { *(.bss*) *(COMMON) . = ALIGN(8); bss_end = .; } > RAM

@@ -11,6 +11,7 @@
 #define CPACR (*(volatile uint32_t *)0xe000ed88)
 
 extern char data_load[], data_start[], data_end[], bss_end[], stack_top[];
+extern void (*const init_start[])(void), (*const init_end[])(void);
 void initialise_monitor_handles(void);
 void board_start(void);
 void boot(void);
@@ -26,6 +27,9 @@ void boot(void) {
     memset(data_end, 0, (size_t)(bss_end - data_end));
     initialise_monitor_handles();
     board_start();
+    for (void (*const *constructor)(void) = init_start; constructor != init_end; constructor++) {
+        (*constructor)();
+    }
     exit(main());
 }
 
