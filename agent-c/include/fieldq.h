@@ -290,11 +290,12 @@ fieldq_status fieldq_device_start_signed(fieldq_device *device,
 
 // Sees that the policy that is built into the firmware has been taken. Call it after each start. It
 // installs the policy on the first boot, when new firmware brings another, and when nothing else runs.
-// Otherwise it costs nothing, so what the board has learned or been sent since stays.
+// Otherwise it costs nothing, so what the board has learned or been sent since stays. If the policy
+// is refused, the one before runs on, and then only the first call says so.
 fieldq_status fieldq_device_provide(fieldq_device *device, const void *policy, size_t policy_bytes);
 
 // Checks a whole policy that you have fetched by your own means, and starts it on a `trial` of so many
-// decisions. The old one keeps what it has learned, and runs on after any error.
+// decisions. It is aligned to 4. The old one keeps what it has learned, and runs on after any error.
 fieldq_status fieldq_device_install(fieldq_device *device,
                                     const void *policy,
                                     size_t policy_bytes,

@@ -17,7 +17,8 @@ def main() -> None:
     job.fieldq("train", source(Balancer), *options, "--out", "run")
     counts = job.fieldq("bench", "run/policy.fqp", "--emulate", "microbit")
 
-    robot, seeds = Balancer(), range(1000, 1000 + episodes)
+    first = 1000 * (1 + job.seed)
+    robot, seeds = Balancer(), range(first, first + episodes)
     with board.boot(board.build(job, "run/policy.fqp", HERE)) as exchange:
 
         def firmware(observation: Observation) -> int:

@@ -220,7 +220,8 @@ fn a_graph_with_a_batch_of_256_is_read() {
 
 #[test]
 fn a_part_of_a_tensor_may_be_empty() {
-    let cuts: [(_, &[(&str, &[i64])]); 2] =
+    type Attributes = &'static [(&'static str, &'static [i64])];
+    let cuts: [(_, Attributes); 2] =
         [("Split", &[("split", &[0])]), ("Slice", &[("starts", &[0]), ("ends", &[0])])];
     for (operator, attributes) in cuts {
         let mut graph = Graph::default();
