@@ -18,7 +18,6 @@ TICK = 0.01  # s, of the integration, and from a reading until its command reach
 TICKS = 4  # in a decision
 STEPS = 250  # in an episode
 FALLEN = 0.7  # rad
-FALL_COST = 100.0  # without it, the network trades a fall in 25 trips for a closer speed
 
 GRAVITY = 9.81  # m/s²
 BODY_MASS, BODY_HEIGHT, BODY_INERTIA = 0.8, 0.05, 0.002  # kg, m above the axle, kg m²
@@ -34,7 +33,7 @@ NOISE = (0.005, 0.03, 0.01)  # the deviation of each sensor, in its unit
 
 
 class Balancer(gym.Env[Observation, np.int64]):
-    """Earns 1 for each step upright, less its speed error in m/s and its heat in J. A fall costs.
+    """Earns 1 for each step upright, less its speed error in m/s and the motors' heat in J.
 
     `info` holds the episode's figures so far: `falls` (0 or 1), the mean `speed_error` in m/s,
     and the `joules` of heat.
@@ -81,7 +80,7 @@ class Balancer(gym.Env[Observation, np.int64]):
         self.errors += error
         self.joules += joules
         has_fallen = abs(self.tilt) > FALLEN
-        reward = -FALL_COST if has_fallen else 1 - error - joules
+        reward = 0.0 if has_fallen else 1 - error - joules
         info = {
             "falls": int(has_fallen),
             "speed_error": self.errors / self.steps,

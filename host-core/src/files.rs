@@ -8,9 +8,12 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use tempfile::TempPath;
+use walkdir::{DirEntry, WalkDir};
 
 /// The largest file that any command reads, other than a run with its replay.
 const MAX_FILE_BYTES: u64 = 512 << 20;
+/// The permissions of any file but a secret.
+pub const READABLE: u32 = 0o666;
 /// How the name of a file starts until it is whole.
 const UNFINISHED: &str = ".fieldq-unfinished-";
 
@@ -31,35 +34,66 @@ pub fn read_up_to(path: &Path, limit: u64) -> Result<Vec<u8>> {
 }
 
 pub fn read_text(path: &Path) -> Result<String> {
-    Ok(encoding_rs::UTF_8.decode(&read(path)?).0.into_owned())
+    read_text_up_to(path, MAX_FILE_BYTES)
+}
+
+pub fn read_text_up_to(path: &Path, limit: u64) -> Result<String> {
+    Ok(encoding_rs::UTF_8.decode(&read_up_to(path, limit)?).0.into_owned())
 }
 
 /// Leaves either the old file or the whole new one, whenever the program or the power stops.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
-    stage(path, bytes).and_then(|file| Ok(file.persist(path)?)).with_context(|| cannot_write(path))
+    Staged::new(path, bytes, READABLE)?.commit()
 }
 
 /// Writes files below `folder`, which is made if it is missing. None takes its place until all are on the disk.
 pub fn write_all(folder: &Path, contents: &BTreeMap<PathBuf, Vec<u8>>) -> Result<()> {
-    let mut staged = Vec::new();
-    for (path, bytes) in contents.iter().map(|(path, bytes)| (folder.join(path), bytes)) {
-        let file = fs::create_dir_all(path.parent().unwrap_or(folder)).map_err(Into::into);
-        staged.push((file.and_then(|()| stage(&path, bytes)).with_context(|| cannot_write(&path))?, path));
-    }
-    staged.into_iter().try_for_each(|(file, path)| file.persist(&path).with_context(|| cannot_write(&path)))
+    let stage = |(path, bytes): (&PathBuf, &Vec<u8>)| {
+        let path = folder.join(path);
+        fs::create_dir_all(path.parent().unwrap_or(folder)).with_context(|| cannot_write(&path))?;
+        Staged::new(&path, bytes, READABLE)
+    };
+    contents.iter().map(stage).collect::<Result<Vec<_>>>()?.into_iter().try_for_each(Staged::commit)
 }
 
-/// A whole file beside `path`, which is removed when it is dropped.
-fn stage(path: &Path, bytes: &[u8]) -> Result<TempPath> {
-    let absolute = std::path::absolute(path)?;
-    let folder = absolute.parent().context("it is not a file name")?;
-    let mut file = tempfile::Builder::new()
-        .prefix(UNFINISHED)
-        .permissions(Permissions::from_mode(0o666))
-        .tempfile_in(folder)?;
-    file.as_file_mut().write_all(bytes)?;
-    file.as_file().sync_all()?;
-    Ok(file.into_temp_path())
+/// A whole file on the disk, beside its place. It is removed unless it is committed.
+pub struct Staged(TempPath, PathBuf);
+
+impl Staged {
+    /// With these permissions, less the user's mask.
+    pub fn new(path: &Path, bytes: &[u8], mode: u32) -> Result<Self> {
+        let stage = || -> Result<TempPath> {
+            let absolute = std::path::absolute(path)?;
+            let folder = absolute.parent().context("it is not a file name")?;
+            let mut file = tempfile::Builder::new()
+                .prefix(UNFINISHED)
+                .permissions(Permissions::from_mode(mode))
+                .tempfile_in(folder)?;
+            file.as_file_mut().write_all(bytes)?;
+            file.as_file().sync_all()?;
+            Ok(file.into_temp_path())
+        };
+        Ok(Self(stage().with_context(|| cannot_write(path))?, path.into()))
+    }
+
+    pub fn commit(self) -> Result<()> {
+        self.0.persist(&self.1).with_context(|| cannot_write(&self.1))
+    }
+}
+
+/// The files below `folder`, at any depth. Links are not followed.
+pub fn below(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    WalkDir::new(folder)
+        .min_depth(1)
+        .into_iter()
+        .flatten()
+        .filter(|entry| !entry.file_type().is_dir())
+        .map(DirEntry::into_path)
+}
+
+/// Whether it is what a killed [`write`] has left.
+pub fn is_unfinished(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(UNFINISHED.as_bytes()))
 }
 
 fn cannot_write(path: &Path) -> String {
@@ -81,7 +115,7 @@ pub fn grow(path: &Path, bytes: &[u8]) -> Result<()> {
 /// Removes what a killed [`write`] has left in `folder`.
 pub fn remove_unfinished(folder: &Path) -> Result<()> {
     for entry in fs::read_dir(folder)?.flatten() {
-        if entry.file_name().to_string_lossy().starts_with(UNFINISHED) {
+        if is_unfinished(&entry.path()) {
             fs::remove_file(entry.path())?;
         }
     }

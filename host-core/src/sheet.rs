@@ -12,6 +12,9 @@ use csv::StringRecord;
 pub const SEPARATORS: [u8; 4] = [b'\t', b';', b'|', b','];
 /// A header is within this many lines of the top.
 pub const TITLE_LINES: usize = 200;
+/// The longest line, and the most cells of a file that is held whole.
+const MAX_LINE_BYTES: usize = 1 << 20;
+const MAX_CELLS: usize = 1 << 23;
 /// The typographer's minus sign.
 const MINUS: char = '\u{2212}';
 
@@ -25,6 +28,7 @@ pub fn separator_of_numbers(text: &str) -> u8 {
 
 /// The one that makes the most `headings` of any of the first lines.
 pub fn separator_of_header(text: &str, headings: impl Fn(Split<'_, char>) -> usize) -> u8 {
+    let text = &text[..text.floor_char_boundary(MAX_LINE_BYTES)];
     let most = |&separator: &u8| {
         text.split(['\n', '\r'])
             .take(TITLE_LINES)
@@ -37,7 +41,19 @@ pub fn separator_of_header(text: &str, headings: impl Fn(Split<'_, char>) -> usi
 /// The text of a cell, which is empty past the row's end.
 pub fn cell(row: &StringRecord, place: usize) -> &str {
     // After a space, the reader takes quotes for part of the text.
-    row.get(place).unwrap_or_default().trim().trim_matches('"')
+    row.get(place).unwrap_or_default().trim().trim_matches(['"', '“', '”', '„'])
+}
+
+/// Each row that is not empty, with its line.
+pub fn rows(text: &str, separator: u8) -> Result<Vec<(u64, Vec<String>)>> {
+    let (mut rows, mut cells) = (Vec::new(), 0);
+    for_each_row(text.as_bytes(), separator, |line, row| {
+        cells += row.len();
+        ensure!(cells <= MAX_CELLS, "it has more than the limit of {MAX_CELLS} cells");
+        rows.push((line, (0..row.len()).map(|place| cell(row, place).into()).collect()));
+        Ok(())
+    })?;
+    Ok(rows)
 }
 
 /// Shows `visit` each row that is not empty, with its line. Cells keep the spaces around them.
@@ -50,7 +66,7 @@ pub fn for_each_row(
         .delimiter(separator)
         .has_headers(false)
         .flexible(true)
-        .from_reader(Newlines { text, follows_return: false }.chain(&b"\n"[..]));
+        .from_reader(Newlines { text, follows_return: false, line_bytes: 0 }.chain(&b"\n"[..]));
     let mut record = StringRecord::new();
     while reader.read_record(&mut record)? {
         if !record.as_slice().trim_start().is_empty() {
@@ -76,6 +92,7 @@ pub fn for_each_row(
 struct Newlines<R> {
     text: R,
     follows_return: bool,
+    line_bytes: usize,
 }
 
 impl<R: Read> Read for Newlines<R> {
@@ -88,7 +105,14 @@ impl<R: Read> Read for Newlines<R> {
                 kept += usize::from(byte != b'\n' || !self.follows_return);
                 self.follows_return = byte == b'\r';
             }
-            if kept > 0 || count == 0 {
+            // The buffer is far shorter than the limit.
+            self.line_bytes = buffer[..kept]
+                .iter()
+                .rposition(|&byte| byte == b'\n')
+                .map_or(self.line_bytes + kept, |end| kept - end);
+            if self.line_bytes > MAX_LINE_BYTES {
+                return Err(io::Error::other("a line is longer than the limit of 1 MiB"));
+            } else if kept > 0 || count == 0 {
                 return Ok(kept);
             }
         }

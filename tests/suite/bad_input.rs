@@ -1,6 +1,6 @@
 //! Each kind of bad input ends in a message that names it, with no process left behind.
 
-use std::fs;
+use std::{fs, process::Command};
 
 use fieldq_tests::{
     networks::{Benchmark, SHAPES},
@@ -171,4 +171,46 @@ fn damaged_and_mismatched_policies() {
     for place in ["", " --emulate microbit"] {
         desk.refuses(&format!("act m.fqp{place}"), "\n[0,0,0,NaN,0,0,0,0]", &["line 2", "`3`", "is NaN"]);
     }
+}
+
+#[test]
+fn what_is_past_a_limit_or_ambiguous_is_named() {
+    let desk = Desk::default();
+    let model = |state: &str| format!("state,action,next_state,reward\n{state},0,0,1\n");
+    for (text, line, words) in [
+        (model(&",".repeat(2 << 20)), "plan file.csv", "limit of 1 MiB"),
+        (model(&"a".repeat(2000)), "plan file.csv", "limit of 1024 bytes"),
+        (
+            format!("a = {}", "[".repeat(20_000)),
+            "train cartpole --config file.csv --out run",
+            "line 1 is longer",
+        ),
+        ("\n".repeat(2 << 20), "train cartpole --config file.csv --out run", "limit of 1 MiB"),
+        ("state,left,right\n0,1,5,2,5\n1,0,5,3,5\n".into(), "import file.csv --out t.fqp", "decimal mark"),
+    ] {
+        desk.write("file.csv", text);
+        desk.refuses(line, "", &[words]);
+    }
+}
+
+#[test]
+fn a_write_that_fails_loses_nothing_and_can_be_tried_again() {
+    let desk = Desk::default();
+    desk.json("plan frozen-lake --out run");
+    let policy = fs::read(desk.path("run/policy.fqp")).unwrap();
+    let train = "train frozen-lake --agent q-learning --steps 99 --out run --overwrite";
+    let lines = ["keygen --out fleet.key", "bundle run/policy.fqp --for c", "new project", train];
+    for line in lines {
+        // No file may grow at all, as on a full disk.
+        let script = format!("trap '' XFSZ; ulimit -f 0; exec \"$0\" {line}");
+        let output = Command::new("sh")
+            .current_dir(desk.path(""))
+            .args(["-c", &script])
+            .arg(program("fieldq"))
+            .output()
+            .unwrap();
+        assert!(String::from_utf8_lossy(&output.stderr).contains("cannot write"), "{output:?}");
+    }
+    assert_eq!(fs::read(desk.path("run/policy.fqp")).unwrap(), policy);
+    lines.into_iter().for_each(|line| _ = desk.json(line));
 }

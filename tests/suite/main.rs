@@ -14,6 +14,7 @@ mod examples;
 mod field;
 mod fleet;
 mod format;
+mod golden;
 mod gymnasium;
 mod history;
 mod images;

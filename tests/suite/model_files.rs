@@ -22,6 +22,7 @@ fn a_file_as_people_save_it_gives_the_same_values() {
         format!("\u{feff}Machine model, v2\r\n\r\n{},,,,,\r\n", CLEAN.replace('\n', "\r\n\r\n")),
         CLEAN.replace(',', ";").replace('.', ",").replace("false", "FALSE").replace("-3", "\u{2212}3"),
         CLEAN.replace('\n', "\r"),
+        CLEAN.replace("work,worn", "work,“worn”"),
         CLEAN.replace("idle", "idle|1").replace("worn,", "\"worn\", "),
         CLEAN
             .replace("probability", "Probability (%)")

@@ -1,6 +1,6 @@
 use std::{fmt, path::PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::Args;
 use host_core::{
     bundle::{self, Platform},
@@ -42,14 +42,7 @@ pub struct Bundled {
 impl Bundle {
     pub fn run(self) -> Result<Bundled> {
         let folder = self.out.unwrap_or_else(|| format!("fieldq_{}", self.name).into());
-        if folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
-            ensure!(
-                bundle::is_one(&folder),
-                "{} has files and is no bundle; a bundle needs a folder of its own",
-                folder.display()
-            );
-            ensure!(self.overwrite, "{} has a bundle; replace it with --overwrite", folder.display());
-        }
+        bundle::check_place(&folder, self.overwrite)?;
         let key = self.trust.as_deref().map(keys::read_public).transpose()?;
         let bundle = bundle::Bundle { platform: self.platform, name: &self.name, key };
         let file = bundle.write(&PolicyFile::read(&self.policy)?, &folder)?;

@@ -2,10 +2,7 @@ use std::{fmt, path::PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use host_core::{
-    board::Visit,
-    fleet::{pull, pull_log},
-};
+use host_core::{board::Visit, fleet::pull_into};
 use serde::Serialize;
 
 use crate::{output::Bar, paths::check_replaces, place::Place, written::Written};
@@ -44,10 +41,9 @@ impl Pull {
         self.place.visit(Visit::Looks, |board| {
             let (status, which, mut bar) = (board.status()?, usize::from(self.spare), Bar::new());
             ensure!(!self.spare || status.slots[which].has_started(), "the board has no spare policy");
-            let write = |path| Written::write(&pull(board, status.slots[which], &mut bar)?, path);
-            let written = self.out.clone().map(write).transpose()?;
-            let log_rows =
-                self.log.as_ref().map(|path| pull_log(board, &status, path, &mut bar)).transpose()?;
+            let paths = [self.out.as_deref(), self.log.as_deref()];
+            let (policy, log_rows) = pull_into(board, (&status, status.slots[which]), paths, &mut bar)?;
+            let written = policy.zip(self.out.clone()).map(|(file, path)| Written::of(&file, path));
             Ok(Pulled {
                 written,
                 learned_steps: status.health.learned_steps[which],

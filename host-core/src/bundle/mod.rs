@@ -142,6 +142,7 @@ impl Bundle<'_> {
             let (policy, follows) = file.bytes().split_at(file.policy().file_bytes());
             Key::new(key).check(policy, follows).context("a device with this key would refuse the policy")?;
         }
+        files::below(folder).filter(|path| files::is_unfinished(path)).try_for_each(fs::remove_file)?;
         files::write_all(folder, &self.files(&file)?).map(|()| file)
     }
 
@@ -164,8 +165,9 @@ impl Bundle<'_> {
                 ARDUINO_FOLDERS.iter().map(|(mcu, core)| library(format!("src/{mcu}"), core)).collect(),
             ),
             Platform::Rust => {
-                let mut package = BTreeMap::from([("src/policy.fqp".into(), file.board_bytes().to_vec())]);
-                (RUST, gather(&store, Path::new("agent-core"), &mut package).map(|()| package))
+                let read = |path: PathBuf| Ok((path.strip_prefix(&store)?.into(), files::read(&path)?));
+                let policy = ("src/policy.fqp".into(), file.board_bytes().to_vec());
+                (RUST, files::below(&store.join("agent-core")).map(read).chain([Ok(policy)]).collect())
             }
         };
         let (mut contents, view, mut engine) = (copied?, view::of(file, self), Environment::new());
@@ -181,16 +183,18 @@ impl Bundle<'_> {
     }
 }
 
-/// Whether `folder` is a bundle. Any other may have a `CMakeLists.txt` or a `README.md` of the user's own.
-pub fn is_one(folder: &Path) -> bool {
-    files::read_text(&folder.join("README.md")).is_ok_and(|text| text.contains("\nA fieldq policy for "))
-}
-
-/// Adds each file below `path` in `root`.
-fn gather(root: &Path, path: &Path, contents: &mut BTreeMap<PathBuf, Vec<u8>>) -> Result<()> {
-    if !root.join(path).is_dir() {
-        return files::read(&root.join(path)).map(|bytes| _ = contents.insert(path.into(), bytes));
+/// Refuses a folder with files, unless it is a bundle that is to be replaced. Any other may have a
+/// `CMakeLists.txt` or a `README.md` of the user's own.
+pub fn check_place(folder: &Path, overwrite: bool) -> Result<()> {
+    if files::below(folder).any(|file| !files::is_unfinished(&file)) {
+        let is_one = files::read_text(&folder.join("README.md"))
+            .is_ok_and(|text| text.contains("\nA fieldq policy for "));
+        ensure!(
+            is_one,
+            "{} has files and is no bundle; a bundle needs a folder of its own",
+            folder.display()
+        );
+        ensure!(overwrite, "{} has a bundle; replace it with --overwrite", folder.display());
     }
-    fs::read_dir(root.join(path))?
-        .try_for_each(|entry| gather(root, &path.join(entry?.file_name()), contents))
+    Ok(())
 }

@@ -1,16 +1,14 @@
 //! Ed25519 keys, in the PEM files that OpenSSL has too.
 
-use std::{
-    fs::File,
-    io::Write,
-    os::unix::fs::OpenOptionsExt,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use ed25519_compact::{KeyPair, PublicKey, SecretKey};
 
-use crate::{files, policy::PolicyFile};
+use crate::{
+    files::{self, READABLE, Staged},
+    policy::PolicyFile,
+};
 
 /// Writes a new secret key, which only its owner can read, and its public key beside it. Neither
 /// replaces a file, since a board that trusts a lost key takes no update. Returns the public one and its place.
@@ -24,12 +22,10 @@ pub fn generate(secret: &Path) -> Result<([u8; 32], PathBuf)> {
             path.display()
         );
     }
-    let write = || {
-        let mut file = File::options().write(true).create_new(true).mode(0o600).open(secret)?;
-        file.write_all(pair.sk.to_pem().as_bytes()).and_then(|()| file.sync_all())
-    };
-    write().with_context(|| format!("cannot write {}", secret.display()))?;
-    files::write(&public, pair.pk.to_pem().as_bytes())?;
+    let secret = Staged::new(secret, pair.sk.to_pem().as_bytes(), 0o600)?;
+    [secret, Staged::new(&public, pair.pk.to_pem().as_bytes(), READABLE)?]
+        .into_iter()
+        .try_for_each(Staged::commit)?;
     Ok((*pair.pk, public))
 }
 

@@ -11,7 +11,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use host_link::{Machine, Storage, image};
 
-pub use pull::{installed, pull, pull_log};
+pub use pull::{installed, pull, pull_into};
 pub use update::{Update, Updated, confirm, require_running, roll_back, update};
 
 use crate::files;

@@ -37,15 +37,22 @@ pub fn pull(board: &mut Board, slot: Slot, progress: &mut dyn Progress) -> Resul
     Ok(file.after(&read(board, Area::State, slot, words, progress)?)?.0)
 }
 
-/// Writes the transitions in a board's log as a CSV file, and says how many there are.
-pub fn pull_log(
+/// Reads the policy in `slot` and the log, each if it has a path, and writes both or neither. Returns
+/// that policy, and the rows of that log.
+pub fn pull_into(
     board: &mut Board,
-    status: &Status,
-    path: &Path,
+    (status, slot): (&Status, Slot),
+    [policy_path, log_path]: [Option<&Path>; 2],
     progress: &mut dyn Progress,
-) -> Result<usize> {
-    let (text, rows) = log_text(board, status, progress)?;
-    files::write(path, &text).map(|()| rows)
+) -> Result<(Option<PolicyFile>, Option<usize>)> {
+    let policy = policy_path.map(|_| pull(board, slot, progress)).transpose()?;
+    let (text, rows) = log_path.map(|_| log_text(board, status, progress)).transpose()?.unzip();
+    let contents = [policy_path.zip(policy.as_ref().map(|file| file.bytes().to_vec())), log_path.zip(text)];
+    files::write_all(
+        Path::new(""),
+        &contents.into_iter().flatten().map(|(path, bytes)| (path.into(), bytes)).collect(),
+    )?;
+    Ok((policy, rows))
 }
 
 pub(super) fn log_text(

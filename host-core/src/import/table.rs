@@ -53,13 +53,10 @@ impl ForeignTable {
                 .map(|line| line.split_whitespace().collect::<Vec<_>>().join(",") + "\n")
                 .collect();
         }
-        let mut rows: Vec<(u64, Vec<String>)> = Vec::new();
-        sheet::for_each_row(text.as_bytes(), separator, |line, cells| {
-            let mut cells: Vec<String> = cells.iter().map(|cell| cell.trim().into()).collect();
-            cells.truncate(cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1));
-            rows.push((line, cells));
-            Ok(())
-        })?;
+        let mut rows = sheet::rows(&text, separator)?;
+        for (_, cells) in &mut rows {
+            cells.truncate(cells.iter().rposition(|cell| !cell.is_empty()).map_or(1, |last| last + 1));
+        }
         let has_values =
             |cells: &[String]| cells.iter().any(|cell| sheet::plain_number::<f64>(cell).is_some());
         let counts_up =
@@ -80,6 +77,12 @@ impl ForeignTable {
             rows[first].0
         );
         let columns = data.first().context("it has no row of values")?.1.len();
+        let is_split = above.last().is_some_and(|(_, cells)| (2..columns).contains(&cells.len()));
+        ensure!(
+            !(is_split && separator == b',' && data.iter().all(is_whole)),
+            "line {}: it has more cells than the header; if a comma is a decimal mark, use a point",
+            data[0].0
+        );
         let header = above.last().map(|(_, cells)| cells).filter(|cells| cells.len() == columns);
         ensure!(
             header.is_none_or(|cells| cells

@@ -9,6 +9,7 @@ use crate::sheet;
 
 /// The code of the first name. Those of numbers are below it.
 const NAMED: u32 = 4 * MAX_CHOICE as u32;
+const MAX_NAME_BYTES: usize = 1024;
 
 /// What two spellings of one label have in common.
 pub fn label_key(cell: &str) -> String {
@@ -36,6 +37,7 @@ impl Labels {
             return Ok((number + MAX_CHOICE) as u32);
         }
         ensure!(!cell.is_empty(), "the cell is empty");
+        ensure!(cell.len() <= MAX_NAME_BYTES, "a name is longer than the limit of {MAX_NAME_BYTES} bytes");
         let code = *self.known.entry(label_key(cell)).or_insert(NAMED + self.names.len() as u32);
         if code - NAMED == self.names.len() as u32 {
             self.names.push(cell.into());

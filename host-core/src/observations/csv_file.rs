@@ -30,12 +30,8 @@ pub fn read_csv(path: &Path, interface: &Interface) -> Result<Vec<Vec<f32>>> {
 }
 
 fn parse(text: &str, inputs: &[Field]) -> Result<Vec<Vec<f32>>> {
-    let mut rows = Vec::new();
-    sheet::for_each_row(text.as_bytes(), sheet::separator_of_numbers(text), |line, cells| {
-        rows.push(Row { line, cells: cells.iter().map(|cell| cell.trim().into()).collect() });
-        Ok(())
-    })?;
-
+    let rows = sheet::rows(text, sheet::separator_of_numbers(text))?;
+    let rows: Vec<Row> = rows.into_iter().map(|(line, cells)| Row { line, cells }).collect();
     let (above, data) = rows.split_at(first_data_row(&rows, inputs.len()));
     ensure!(!data.is_empty(), "it has no row with a number for each of the {} inputs", inputs.len());
 

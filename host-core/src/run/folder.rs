@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Learned, Run, Save, Summary, TeacherSummary, metrics, tensorboard};
 use crate::{
-    files,
+    files::{self, READABLE, Staged},
     offline::Studied,
     play::{Actor, play, returns},
     policy::{PolicyFile, seal},
@@ -99,8 +99,10 @@ impl RunFolder {
         let mut stale =
             if resumed { Vec::new() } else { vec![POLICY_FILE, REPORT_FILE, VALUES_FILE, COVERAGE_FILE] };
         move |run: &Run| {
+            let staged =
+                Staged::new(&self.0.join(RUN_FILE), &seal(RUN, &postcard::to_allocvec(run)?), READABLE)?;
             self.remove(stale.drain(..))?;
-            files::write(&self.0.join(RUN_FILE), &seal(RUN, &postcard::to_allocvec(run)?))?;
+            staged.commit()?;
             files::write(&self.0.join(SETTINGS_FILE), run.job.settings.to_toml()?.as_bytes())?;
             files::write(&self.0.join(METRICS_FILE), &metrics::to_csv(&run.metrics)?)?;
             files::grow(&self.0.join(EVENTS_FILE), &tensorboard::to_events(&run.metrics))

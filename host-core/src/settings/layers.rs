@@ -25,6 +25,9 @@ const FREE_ON_RESUME: [&str; 8] = [
     "network.updates_per_step",
 ];
 
+const MAX_FILE_BYTES: u64 = 1 << 20;
+const MAX_LINE_BYTES: usize = 16 << 10;
+
 impl Settings {
     /// The defaults of `agent`.
     pub fn preset(agent: AgentKind) -> Self {
@@ -36,8 +39,18 @@ impl Settings {
     pub fn layered(stored: Option<&Self>, file: Option<&Path>, agent: Option<AgentKind>) -> Result<Self> {
         let context =
             || format!("cannot use the settings in {}", file.unwrap_or(Path::new("the run")).display());
-        let text = file.map(files::read_text).transpose()?.unwrap_or_default();
-        let layer = || Self::under(stored, text.parse()?, agent);
+        let text =
+            file.map(|file| files::read_text_up_to(file, MAX_FILE_BYTES)).transpose()?.unwrap_or_default();
+        let layer = || {
+            // An error would show all of such a line.
+            let long = text.lines().position(|line| line.len() > MAX_LINE_BYTES);
+            ensure!(
+                long.is_none(),
+                "line {} is longer than the limit of {MAX_LINE_BYTES} bytes",
+                1 + long.unwrap_or(0)
+            );
+            Self::under(stored, text.parse()?, agent)
+        };
         layer().with_context(context)
     }
 

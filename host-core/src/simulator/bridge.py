@@ -60,6 +60,7 @@ CHECKED_STEPS = 2000
 FINAL_KEYS = ("final_obs", "final_observation", "terminal_observation")
 # Far above fieldq's own limits, which it explains. This only keeps the listing quick.
 MAX_LISTED = 100_000
+MAX_DEPTH = 32
 # An array of more numbers than a network takes one by one can only be an image.
 MAX_INPUTS = 256
 LEAST_IMAGE_SIDE = 8
@@ -152,6 +153,13 @@ def parts(space: gym.Space[Any], order: Order = by_key) -> list[Member] | None:
     if isinstance(space, spaces.Dict):
         return order(space.spaces.items())
     return list(enumerate(space.spaces)) if isinstance(space, spaces.Tuple) else None
+
+
+def check_depth(space: gym.Space[Any], depth: int = 0) -> None:
+    if depth > MAX_DEPTH:
+        raise RefusalError(f"a space is nested deeper than the limit of {MAX_DEPTH}")
+    for _, member in parts(space) or []:
+        check_depth(member, depth + 1)
 
 
 def fields(
@@ -404,6 +412,8 @@ class Lane:
     """One copy of the environment."""
 
     def __init__(self, env: gym.Env[Any, Any]) -> None:
+        check_depth(env.observation_space)
+        check_depth(env.action_space)
         self.env = env
         self.pack = packer(env.observation_space)
         self.unpack = unpacker(env.action_space)

@@ -17,5 +17,5 @@ SECTIONS
   /* The heap, which holds only the buffers of stdio. */
   end = bss_end;
   stack_top = ORIGIN(RAM) + LENGTH(RAM);
-  ASSERT(stack_top - bss_end >= 7K, "the program leaves too little RAM for its stack and stdio")
+  ASSERT(stack_top - bss_end >= 7K, "the program leaves too little RAM for its stack and stdio: train with --ram 4KiB, or use -DFIELDQ_BOARD=mps2-an386")
 }
