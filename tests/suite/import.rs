@@ -220,13 +220,13 @@ fn a_graph_with_a_batch_of_256_is_read() {
 
 #[test]
 fn a_part_of_a_tensor_may_be_empty() {
-    let cuts: [(_, &[(&str, &[i64])]); 2] =
-        [("Split", &[("split", &[0])]), ("Slice", &[("starts", &[0]), ("ends", &[0])])];
+    let none: &[i64] = &[0];
+    let cuts = [("Split", vec![("split", none)]), ("Slice", vec![("starts", none), ("ends", none)])];
     for (operator, attributes) in cuts {
         let mut graph = Graph::default();
         let input = graph.input(&[1, 2]);
         let input = graph.node("Neg", &[input], &[]);
-        let empty = graph.node(operator, &[input], attributes);
+        let empty = graph.node(operator, &[input], &attributes);
         graph.node("Concat", &[empty, input], &[]);
         assert_eq!(read_built(&graph).unwrap().interface().actions(), 2);
     }
