@@ -29,9 +29,16 @@ fn each_file_gives_the_answers_that_it_gave() {
         match &entry["answers"] {
             Value::Object(values) => {
                 let result = desk.json(line);
-                values.iter().for_each(|(path, value)| {
-                    assert_eq!(result.pointer(path), Some(value), "{line}: {path}")
-                });
+                for (path, value) in values {
+                    // A teacher's floats differ a little from one processor to another.
+                    match (entry["tolerance"].as_f64(), result.pointer(path).unwrap()) {
+                        (Some(share), found) => assert!(
+                            (found.as_f64().unwrap() / value.as_f64().unwrap() - 1.0).abs() < share,
+                            "{line}: {path} is {found}"
+                        ),
+                        (None, found) => assert_eq!(found, value, "{line}: {path}"),
+                    }
+                }
             }
             text => assert_eq!(&desk.text(line, entry["input"].as_str().unwrap()), text, "{line}"),
         }

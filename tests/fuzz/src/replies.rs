@@ -72,7 +72,14 @@ fn ask(board: &mut Board, errand: u8) -> Result<()> {
         1 => board.slots().and_then(|[running, _]| fleet::pull(board, running, progress)).map(drop),
         2 => board
             .status()
-            .and_then(|status| fleet::pull_log(board, &status, &folder.join("log"), progress))
+            .and_then(|status| {
+                fleet::pull_into(
+                    board,
+                    (&status, status.slots[0]),
+                    [None, Some(&folder.join("log"))],
+                    progress,
+                )
+            })
             .map(drop),
         3 => fleet::confirm(board).and_then(|()| fleet::roll_back(board)),
         4 => fleet::require_running(board, file, progress).map(drop),
