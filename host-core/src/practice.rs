@@ -74,7 +74,7 @@ impl Pupil for Board {
 
     fn state(&mut self, words: usize) -> Result<Vec<u32>> {
         let [running, _] = self.slots()?;
-        self.read(Area::State, running.install, words, drop)
+        self.read(Area::State, running.install, 0..words, drop)
     }
 }
 

@@ -1,5 +1,7 @@
 //! Sends a board its policies, and reads back what it has.
 
+use std::ops::Range;
+
 use agent_core::{
     format::QUICK_CRC,
     link::{About, Area, Health, Reply, Request, chunk_bytes},
@@ -87,17 +89,18 @@ impl Board {
         ask!(self, Request::Sleep, Reply::Done => ())
     }
 
-    /// An area's words, up to the `most`. `watch` hears how many have come.
+    /// These words of an area, as far as it has them. `watch` hears how many have come.
     pub fn read(
         &mut self,
         area: Area,
         install: u32,
-        most: usize,
+        words: Range<usize>,
         mut watch: impl FnMut(usize),
     ) -> Result<Vec<u32>> {
-        let mut read = Vec::new();
+        let (mut read, first, most) = (Vec::new(), words.start, words.len());
         while read.len() < most {
-            let (word, words) = (read.len() as u32, (self.chunk() / 4).min(most - read.len()) as u8);
+            let (word, words) =
+                ((first + read.len()) as u32, (self.chunk() / 4).min(most - read.len()) as u8);
             let chunk: Vec<u32> = ask!(self, Request::Read { area, install, word, words },
                 Reply::Bytes(bytes) => bytemuck::pod_collect_to_vec(bytes))?;
             if chunk.is_empty() {

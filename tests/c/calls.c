@@ -3,6 +3,7 @@
 #define _POSIX_C_SOURCE 199309L
 
 #include <stdio.h>
+#include <string.h>
 #include <time.h>
 
 #include "board.h"
@@ -53,7 +54,8 @@ int main(void) {
     const uint8_t key[32] = { 1 };
     float values[POLICY_ACTIONS];
     int64_t exact[POLICY_ACTIONS];
-    uint8_t packet[48] = { 0 }, reply[FIELDQ_FRAME_BYTES];
+    const uint8_t hello[] = { 2, 1, 5, 190, 35, 194, 88 };
+    uint8_t packet[sizeof hello], reply[FIELDQ_FRAME_BYTES];
     uint32_t action;
     size_t bytes;
     fieldq_state state;
@@ -88,7 +90,7 @@ int main(void) {
     TIME(device_advance, &device, 1, FIELDQ_CONTINUES, SEEN, ALL, &action)
     TIME_AFTER(step(), device_save, &device, 0)
     TIME_AFTER(step(), device_sleep, &device, 0)
-    TIME(device_serve, &device, packet, sizeof packet, reply, sizeof reply, &bytes)
+    TIME_AFTER(memcpy(packet, hello, sizeof hello), device_serve, &device, packet, sizeof packet, reply, sizeof reply, &bytes)
     TIME(device_feed, &device, &stream, 1, reply, sizeof reply, &bytes)
     TIME(device_start, &device, &board_flash, &config, RAM)
     TIME(device_start_signed, &device, &board_flash, &config, key, sizeof key, RAM)

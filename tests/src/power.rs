@@ -89,7 +89,7 @@ fn holds(board: &mut Board, Holding(file, state): &Holding) -> bool {
     if slot.standing != Standing::Confirmed {
         board.confirm(slot.install).unwrap();
     }
-    let own = board.read(Area::Policy, slot.install, usize::MAX, drop).unwrap();
+    let own = board.read(Area::Policy, slot.install, 0..usize::MAX, drop).unwrap();
     let words = board.state(usize::MAX).unwrap();
     let is_learned = |state: &Vec<u32>| words[AGENT..] == state[AGENT..];
     bytemuck::cast_slice::<_, u8>(&own) == file.bytes()

@@ -5,12 +5,14 @@ use std::path::Path;
 use agent_core::{
     Error,
     link::Area,
-    storage::{Slot, log},
+    storage::{BLOCK_BYTES, Slot, log},
 };
 use anyhow::{Context, Result, ensure};
 use host_link::{Board, Status};
 
 use crate::{files, offline::LogWriter, policy::PolicyFile, progress::Progress};
+
+const MAX_LOG_BYTES: usize = 64 << 20;
 
 fn read(
     board: &mut Board,
@@ -20,7 +22,7 @@ fn read(
     progress: &mut dyn Progress,
 ) -> Result<Vec<u32>> {
     let watch = |done: usize| progress.advance("reading", 4 * done as u64, 4 * words as u64, String::new());
-    board.read(area, slot.install, words, watch)
+    board.read(area, slot.install, 0..words, watch)
 }
 
 /// The policy in a slot, as it was sent.
@@ -62,11 +64,33 @@ pub(super) fn log_text(
 ) -> Result<(Vec<u8>, usize)> {
     let (slot, geometry) = (status.slots[0], status.about.geometry);
     let interface = installed(board, slot, progress)?.interface();
-    let page_words = geometry.page_bytes as usize / 4;
-    let words = read(board, Area::Log, slot, status.about.log_pages as usize * page_words, progress)?;
+    let words = used_pages(board, status, progress)?;
     let mut rows = Vec::new();
     log::read(&words, geometry, (slot.fingerprint, interface.inputs.len()), |row| rows.push(row))?;
     let mut writer = LogWriter::new(&interface)?;
     rows.iter().try_for_each(|row| writer.write(row))?;
     Ok((writer.finish()?, rows.len()))
+}
+
+/// The pages of the log. One with no header holds nothing, so the rest of it is not asked for.
+fn used_pages(board: &mut Board, status: &Status, progress: &mut dyn Progress) -> Result<Vec<u32>> {
+    const HEAD: usize = BLOCK_BYTES / 4;
+    let (install, pages, mut words) = (status.slots[0].install, status.about.log_pages, Vec::new());
+    let page_words = status.about.geometry.page_bytes as usize / 4;
+    ensure!(
+        pages as usize * page_words.max(HEAD) <= MAX_LOG_BYTES / 4,
+        "the board's log is over the limit of {} MiB",
+        MAX_LOG_BYTES >> 20
+    );
+    for page in 0..pages {
+        progress.advance("reading", page.into(), pages.into(), "pages".into());
+        let (start, end) = (words.len(), words.len() + page_words);
+        let head = board.read(Area::Log, install, start..start + HEAD, drop)?;
+        ensure!(head.len() == HEAD, "the board's log ends sooner than it says");
+        if head != [0; HEAD] && head != [u32::MAX; HEAD] {
+            words.extend(board.read(Area::Log, install, start..end, drop)?);
+        }
+        words.resize(end, u32::MAX);
+    }
+    Ok(words)
 }
