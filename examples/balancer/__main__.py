@@ -12,7 +12,7 @@ SHOWN = ("falls", "speed_error", "joules")
 
 def main() -> None:
     job = Job.from_arguments("balancer", __doc__)
-    steps, episodes = (["--steps", 120_000], 40) if job.is_short else ([], 200)
+    steps, episodes = (["--steps", 200_000, "--margin", 0.05], 100) if job.is_short else ([], 200)
     options = ["--config", HERE / "run.toml", "--budget", "4KiB", "--seed", job.seed, *steps]
     job.fieldq("train", source(Balancer), *options, "--out", "run")
     counts = job.fieldq("bench", "run/policy.fqp", "--emulate", "microbit")

@@ -1,7 +1,7 @@
 /* Every Arm board has these. */
 MEMORY
 {
-  FLASH : ORIGIN = 0x00000000, LENGTH = 96K
+  FLASH : ORIGIN = 0x00000000, LENGTH = 112K
   RAM   : ORIGIN = 0x20000000, LENGTH = 16K
 }
 
