@@ -3,9 +3,9 @@
 use std::{
     collections::HashMap,
     env,
-    io::{BufRead, BufReader, Write},
+    io::{BufRead, BufReader, Lines, Write},
     path::{Path, PathBuf},
-    process::{Child, Command, Output, Stdio},
+    process::{Child, ChildStdout, Command, Output, Stdio},
     sync::Once,
     thread,
     time::{Duration, Instant},
@@ -111,6 +111,8 @@ pub fn boot(machine: Machine, policy: &PolicyFile) -> Board {
 /// A board in QEMU, with its UART on a pseudo-terminal.
 pub struct Plugged {
     qemu: Child,
+    /// What it prints, after the name below.
+    pub lines: Lines<BufReader<ChildStdout>>,
     /// The name of that.
     pub port: PathBuf,
 }
@@ -120,8 +122,9 @@ impl Plugged {
     pub fn new(mut qemu: Command) -> Self {
         let mut qemu =
             qemu.args(["-serial", "pty"]).stdin(Stdio::null()).stdout(Stdio::piped()).spawn().unwrap();
-        let line = BufReader::new(qemu.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
-        Self { qemu, port: line.split(' ').find(|word| word.starts_with("/dev/")).unwrap().into() }
+        let mut lines = BufReader::new(qemu.stdout.take().unwrap()).lines();
+        let line = lines.next().unwrap().unwrap();
+        Self { qemu, lines, port: line.split(' ').find(|word| word.starts_with("/dev/")).unwrap().into() }
     }
 }
 

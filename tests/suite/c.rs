@@ -132,7 +132,9 @@ fn the_example_device_learns_and_takes_only_signed_updates_on_its_serial_port() 
     }
     desk.json("bundle first-signed.fqp --for c --trust fleet.pub");
     let project = Project::of_bundle(desk, "device.c", Some(Machine::M0), None);
-    let plugged = Plugged::new(project.command());
+    let mut plugged = Plugged::new(project.command());
+    // QEMU may never look again at a port that was opened before the program had started its UART.
+    assert!(plugged.lines.next().unwrap().unwrap().starts_with("action: "));
     let (desk, port) = (&project.desk, format!("--port {}", plugged.port.display()));
     let running = || desk.json(&format!("status {port}"))["running"].clone();
     eventually("it has not learned", || number(&running(), "learned_steps") > 0.0);

@@ -549,7 +549,7 @@ fn a_forged_ledger_cannot_have_a_transfer_write_over_the_policy_that_runs() {
     ];
     for (flags, standing, bytes, received) in cases {
         let spare = if bytes > 0 { arriving(received) } else { 0 };
-        let book = [1, 2, 0, flags, 1, own, 0, 0, 0, standing, 2, bytes, 0, 0, 0, spare];
+        let book = [1, 2, 0, 0, flags, 1, own, 0, 0, 0, standing, 2, bytes, 0, 0, 0, spare];
         let (mut nor, start) = (forged_ledger(&book), 6 * PAGE_BYTES + ((flags & is_second) * bank) as usize);
         nor.words[start / 4..][..own as usize / 4].copy_from_slice(bytemuck::cast_slice(file.bytes()));
         nor.boot(&CONFIG, RAM, |device| {

@@ -45,6 +45,7 @@ impl Device<'_> {
     /// Stages a whole `file` that the firmware has fetched by its own means, and [activates](Self::activate)
     /// it. It is aligned to 4, and is checked before it takes the place of the spare policy.
     pub fn install(&mut self, file: &[u8], trial: u32) -> Result<(), Error> {
+        self.check_room(file.len() as u32, 0)?;
         self.vet(file, false)?;
         self.start_vetted(file, trial)
     }
