@@ -1,6 +1,8 @@
 from os import PathLike
 from typing import Any, final
 
+__all__ = ["Policy"]
+
 @final
 class Policy:
     """A running policy. It neither explores nor learns.
