@@ -157,7 +157,17 @@ impl Desk {
     /// `fieldq` with the words of `line`, and no environment variable but `PATH`. The words
     /// `task:Name`, `drift:Name` and `unseen:Name` stand for classes in `simulators`.
     pub fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(program("fieldq"));
+        self.invoke(Command::new(program("fieldq")), line)
+    }
+
+    /// The same, started by a shell that has set these `limits`, as in `ulimit -f 0`.
+    pub fn limited(&self, limits: &str, line: &str) -> Command {
+        let mut shell = Command::new("sh");
+        shell.args(["-ec", &format!("{limits}; exec \"$@\""), "sh"]).arg(program("fieldq"));
+        self.invoke(shell, line)
+    }
+
+    fn invoke(&self, mut command: Command, line: &str) -> Command {
         command.env_clear().env("PATH", path()).current_dir(&self.0);
         command.args(line.split(' ').map(expand));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());

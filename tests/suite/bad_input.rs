@@ -1,6 +1,6 @@
 //! Each kind of bad input ends in a message that names it, with no process left behind.
 
-use std::{fs, process::Command};
+use std::fs;
 
 use fieldq_tests::{
     networks::{Benchmark, SHAPES},
@@ -202,13 +202,7 @@ fn a_write_that_fails_loses_nothing_and_can_be_tried_again() {
     let lines = ["keygen --out fleet.key", "bundle run/policy.fqp --for c", "new project", train];
     for line in lines {
         // No file may grow at all, as on a full disk.
-        let script = format!("trap '' XFSZ; ulimit -f 0; exec \"$0\" {line}");
-        let output = Command::new("sh")
-            .current_dir(desk.path(""))
-            .args(["-c", &script])
-            .arg(program("fieldq"))
-            .output()
-            .unwrap();
+        let output = desk.limited("trap '' XFSZ; ulimit -f 0", line).output().unwrap();
         assert!(String::from_utf8_lossy(&output.stderr).contains("cannot write"), "{output:?}");
     }
     assert_eq!(fs::read(desk.path("run/policy.fqp")).unwrap(), policy);

@@ -3,13 +3,13 @@
 use std::fs;
 
 use fieldq_tests::{
-    fleet::{with_peak_memory, write_log},
+    fleet::write_log,
     networks::seeded,
     programs::{Desk, number},
 };
 use host_core::policy::PolicyFile;
 use rand::RngExt;
-use serde_json::json;
+use serde_json::{Value, json};
 
 /// Spells a row from its number, input, action, reward and next input, and whether it ends its episode.
 type Spelling = dyn Fn(usize, f64, &str, f64, f64, bool) -> String;
@@ -36,15 +36,20 @@ fn a_log_of_random_play_gives_the_values_that_the_model_does() {
 #[test]
 fn a_table_takes_no_more_memory_for_more_rows() {
     let desk = Desk::default();
-    let peaks = [50_000, 1_500_000].map(|rows| {
-        write_log(&desk.path("log.csv"), "mountain-car", rows, 1);
-        let (learned, peak) =
-            with_peak_memory(&desk, "train log:log.csv --agent q-learning --out run --overwrite");
-        assert_eq!(learned["env_steps"], rows);
-        peak
-    });
+    // The limit is on data. Resident memory would count code too, which varies with the page cache.
+    let train = |kibibytes: u32| {
+        let line = "train log:log.csv --agent q-learning --out run --overwrite --json";
+        desk.limited(&format!("ulimit -c 0; ulimit -d {kibibytes}"), line).output().unwrap()
+    };
+    write_log(&desk.path("log.csv"), "mountain-car", 50_000, 1);
+    let limits: Vec<u32> = (0..1 << 16).step_by(64).collect();
+    let least = limits[limits.partition_point(|&limit| limit == 0 || !train(limit).status.success())];
+    assert!(least > 1024, "the limit does not bind");
     // Even a byte for each row would be more.
-    assert!(peaks[1] < peaks[0] + 1024, "{peaks:?} KiB");
+    write_log(&desk.path("log.csv"), "mountain-car", 1_500_000, 1);
+    let output = train(least + 1024);
+    assert!(output.status.success(), "a short log needs {least} KiB\n{output:?}");
+    assert_eq!(serde_json::from_slice::<Value>(&output.stdout).unwrap()["env_steps"], 1_500_000);
 }
 
 #[test]
