@@ -219,6 +219,22 @@ fn a_graph_with_a_batch_of_256_is_read() {
 }
 
 #[test]
+fn an_argmax_is_read_only_if_it_takes_the_first_best_action() {
+    let read = |attributes: &[(&str, &[i64])]| {
+        let mut graph = Graph::default();
+        let (input, weights) =
+            (graph.input(&[1, 2]), graph.constant(&[2, 3], &[1.0, 2.0, 3.0, 6.0, 5.0, 4.0]));
+        let q_values = graph.node("Gemm", &[input, weights], &[]);
+        graph.node("ArgMax", &[q_values], attributes);
+        read_built(&graph).map(|read| read.interface().actions()).map_err(|error| format!("{error:#}"))
+    };
+    assert_eq!([1, -1].map(|axis| read(&[("axis", &[axis])])), [Ok(3), Ok(3)]);
+    // The default axis is the batch.
+    assert!(read(&[]).unwrap_err().contains("only over the actions"));
+    assert!(read(&[("axis", &[1]), ("select_last_index", &[1])]).unwrap_err().contains("select_last_index"));
+}
+
+#[test]
 fn a_part_of_a_tensor_may_be_empty() {
     let none: &[i64] = &[0];
     let cuts = [("Split", vec![("split", none)]), ("Slice", vec![("starts", none), ("ends", none)])];
