@@ -1,7 +1,7 @@
 //! The `fieldq` command: arguments and output. The work is in `host-core` and `host-link`.
 
 mod commands;
-
+mod environment;
 mod options;
 mod output;
 mod paths;

@@ -51,6 +51,15 @@ impl Python {
         let chosen = self.chosen()?;
         Source::parse(env, || chosen.unwrap_or_else(installation::python))
     }
+
+    /// The environment of a stored job, in its own interpreter unless another was chosen.
+    pub fn stored_source(&self, job: &Job) -> Result<Source> {
+        let mut source = job.source.clone();
+        if let Source::Gymnasium { python, .. } = &mut source {
+            set(python, self.chosen()?);
+        }
+        Ok(source)
+    }
 }
 
 #[derive(Args)]
@@ -107,14 +116,5 @@ impl ExportOptions {
         set(&mut settings.export.sparsity, self.sparsity);
         set(&mut settings.export.margin, self.margin);
         settings.check()
-    }
-
-    /// The environment of a stored job, in its own interpreter unless another was chosen.
-    pub fn stored_source(&self, job: &Job) -> Result<Source> {
-        let mut source = job.source.clone();
-        if let Source::Gymnasium { python, .. } = &mut source {
-            set(python, self.python.chosen()?);
-        }
-        Ok(source)
     }
 }

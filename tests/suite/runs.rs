@@ -152,3 +152,30 @@ fn saturation_and_action_use_are_counted_for_each_input_and_action() {
     let steps = (100.0 * evidence.policy.mean()).round() as u64;
     assert_eq!((evidence.action_use, evidence.saturations), (vec![0, steps], vec![0, 0, steps, 0]));
 }
+
+#[test]
+fn a_policy_plays_in_its_runs_environment_unless_one_is_named() {
+    let desk = Desk::default();
+    desk.json("train gym:FrozenLake-v1 --env-arg is_slippery=false --horizon 40 --agent q-learning --steps 30000 --out run");
+    let played = desk.json("eval run/policy.fqp");
+    assert_eq!([number(&played, "mean_return"), number(&played, "horizon")], [1.0, 40.0]);
+    assert_eq!(number(&desk.json("eval run/policy.fqp --horizon 3"), "mean_return"), 0.0);
+    let inside = desk.command("eval policy.fqp --json").current_dir(desk.path("run")).output().unwrap();
+    assert_eq!(serde_json::from_slice::<serde_json::Value>(&inside.stdout).unwrap(), played);
+    // The goal is six steps from the start.
+    let values = desk.json("predict run/policy.fqp --method phased --gamma 0.5");
+    assert!((values["values"][0].as_f64().unwrap() - 0.5_f64.powi(5)).abs() < 1e-6, "{values}");
+    let practice = |world: &str| {
+        desk.json(&format!("practice run/policy.fqp --episodes 50 --out later.fqp --overwrite{world}"))
+    };
+    assert_eq!(practice(""), practice(" --env gym:FrozenLake-v1 --env-arg is_slippery=false --horizon 40"));
+
+    let slippery = desk.json("eval run/policy.fqp --env-arg is_slippery=true --horizon 100");
+    assert!(number(&slippery, "mean_return") < 0.5);
+    let named = "eval run/policy.fqp --env gym:FrozenLake-v1";
+    assert_eq!(desk.json(named), slippery);
+    let said = |line: &str| String::from_utf8(desk.run(line, "").stderr).unwrap();
+    assert!(said(named).contains("the run had is_slippery=false"));
+    assert!(!said(&format!("{named} --env-arg is_slippery=true")).contains("the run had"));
+    desk.refuses("eval later.fqp", "", &["name an environment with --env", "holds no run"]);
+}

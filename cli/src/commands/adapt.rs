@@ -5,24 +5,18 @@ use clap::{Args, value_parser};
 use host_core::{
     adapt::{Description, Options, add_corrections},
     policy::PolicyFile,
-    simulator::{Setup, Simulator},
+    simulator::Simulator,
 };
 use serde::Serialize;
 
-use crate::{
-    options::{EnvArgs, Python},
-    output::Bar,
-    paths::check_replaces,
-    written::Written,
-};
+use crate::{environment::Environment, output::Bar, paths::check_replaces, written::Written};
 
 #[derive(Args)]
 pub struct Adapt {
-    /// A policy with a network.
+    /// A policy with a network. It needs the environment that it was trained for.
     policy: PathBuf,
-    /// The environment that it was trained for.
-    #[arg(long, required_unless_present = "reset")]
-    env: Option<String>,
+    #[command(flatten)]
+    environment: Environment,
     /// Where to write the policy.
     #[arg(long, value_name = "POLICY")]
     out: PathBuf,
@@ -41,16 +35,12 @@ pub struct Adapt {
     /// Explore and learn all the time, and not only while the return is down.
     #[arg(long)]
     always: bool,
-    /// Cut episodes off after this many steps [default: the task's time limit].
+    /// Cut episodes off after this many steps [default: the run's, or the task's time limit].
     #[arg(long, value_name = "STEPS", value_parser = value_parser!(u32).range(1..=100_000))]
     horizon: Option<u32>,
     /// Decides every random choice.
     #[arg(long, default_value_t = 0)]
     seed: u64,
-    #[command(flatten)]
-    env_args: EnvArgs,
-    #[command(flatten)]
-    python: Python,
 }
 
 #[derive(Serialize)]
@@ -64,30 +54,14 @@ impl Adapt {
     pub fn run(self) -> Result<Adapted> {
         check_replaces(&self.out, self.overwrite)?;
         let file = PolicyFile::read(&self.policy)?;
-        let adapting = match &self.env {
-            None => {
-                Description::of(&file).context("the policy has no corrections to reset")?;
-                file.with_corrections_learned(&[], 0)?
-            }
-            Some(env) => {
-                let setup = Setup {
-                    arguments: self.env_args.arguments(),
-                    horizon: self.horizon,
-                    ..Setup::for_policy(&file)
-                };
-                let options = Options {
-                    size: self.size as usize,
-                    bound: self.bound,
-                    always: self.always,
-                    seed: self.seed,
-                };
-                add_corrections(
-                    &file,
-                    &mut Simulator::open(&self.python.source(env)?, setup)?,
-                    options,
-                    &mut Bar::new(),
-                )?
-            }
+        let adapting = if self.reset {
+            Description::of(&file).context("the policy has no corrections to reset")?;
+            file.with_corrections_learned(&[], 0)?
+        } else {
+            let (source, setup) = self.environment.choose(&self.policy, &file, self.horizon)?;
+            let options =
+                Options { size: self.size as usize, bound: self.bound, always: self.always, seed: self.seed };
+            add_corrections(&file, &mut Simulator::open(&source, setup)?, options, &mut Bar::new())?
         };
         Ok(Adapted {
             written: Written::write(&adapting, self.out)?,

@@ -6,37 +6,28 @@ use host_core::{
     play::{play_watched, policy_actor, returns},
     policy::PolicyFile,
     progress::Progress,
-    simulator::{Setup, Simulator},
+    simulator::Simulator,
     statistics::Rounded,
 };
 use serde::Serialize;
 
-use crate::{
-    options::{EnvArgs, Python},
-    output::Bar,
-    place::Place,
-};
+use crate::{environment::Environment, output::Bar, place::Place};
 
 #[derive(Args)]
 pub struct Eval {
     /// The policy file.
     policy: PathBuf,
-    /// A built-in task, gym:ID, gym:file.py:ClassName, rust:PROGRAM or a CSV file of transitions.
-    #[arg(long)]
-    env: String,
+    #[command(flatten)]
+    environment: Environment,
     /// How many episodes to play.
     #[arg(long, default_value_t = 100, value_parser = value_parser!(u32).range(1..=10_000_000))]
     episodes: u32,
     /// The first episode's seed. Each next episode has the next number.
     #[arg(long, default_value_t = 0)]
     seed: u32,
-    /// Cut episodes off after this many steps [default: the task's time limit].
+    /// Cut episodes off after this many steps [default: the run's, or the task's time limit].
     #[arg(long, value_name = "STEPS", value_parser = value_parser!(u32).range(1..))]
     horizon: Option<u32>,
-    #[command(flatten)]
-    env_args: EnvArgs,
-    #[command(flatten)]
-    python: Python,
     #[command(flatten)]
     place: Place,
 }
@@ -53,9 +44,8 @@ pub struct Evaluated {
 impl Eval {
     pub fn run(self) -> Result<Evaluated> {
         let file = PolicyFile::read(&self.policy)?;
-        let setup =
-            Setup { arguments: self.env_args.arguments(), horizon: self.horizon, ..Setup::for_policy(&file) };
-        let mut simulator = Simulator::open(&self.python.source(&self.env)?, setup)?;
+        let (source, setup) = self.environment.choose(&self.policy, &file, self.horizon)?;
+        let mut simulator = Simulator::open(&source, setup)?;
         file.interface().check_matches(simulator.interface())?;
         let seeds: Vec<u32> = (0..self.episodes).map(|episode| self.seed.wrapping_add(episode)).collect();
         let episodes = self.place.run(&file, |decide| {

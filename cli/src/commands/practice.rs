@@ -6,32 +6,26 @@ use clap::{Args, value_parser};
 use host_core::{
     policy::PolicyFile,
     practice::{Length, Pupil, World, practice},
-    simulator::{Setup, Simulator, Source, builtin},
+    simulator::{Simulator, Source, builtin},
     statistics::Rounded,
 };
 use serde::Serialize;
 
-use crate::{
-    options::{EnvArgs, Python},
-    output::Bar,
-    paths::check_replaces,
-    place::Place,
-};
+use crate::{environment::Environment, output::Bar, paths::check_replaces, place::Place};
 
 #[derive(Args)]
 pub struct Practice {
-    /// A table, or a network with corrections. `train --agent q-learning --steps 0` makes an empty table.
+    /// A table, or a network with corrections. `train --agent q-learning --steps 0` makes an empty table. With --emulate, a built-in task runs on the chip too.
     policy: PathBuf,
-    /// Any environment. With --emulate, a built-in task runs on the chip too.
-    #[arg(long)]
-    env: String,
+    #[command(flatten)]
+    environment: Environment,
     /// How many episodes to learn from [default: 1000, unless --steps is given].
     #[arg(long, value_parser = value_parser!(u64).range(1..))]
     episodes: Option<u64>,
     /// Stop with the episode that makes this many steps.
     #[arg(long, value_parser = value_parser!(u64).range(1..))]
     steps: Option<u64>,
-    /// Cut episodes off after this many steps [default: the task's time limit].
+    /// Cut episodes off after this many steps [default: the run's, or the task's time limit].
     #[arg(long, value_name = "STEPS", value_parser = value_parser!(u32).range(1..))]
     horizon: Option<u32>,
     /// Decides every random choice.
@@ -46,10 +40,6 @@ pub struct Practice {
     /// Replace that file if it exists.
     #[arg(long)]
     overwrite: bool,
-    #[command(flatten)]
-    env_args: EnvArgs,
-    #[command(flatten)]
-    python: Python,
     #[command(flatten)]
     place: Place,
 }
@@ -73,15 +63,15 @@ impl Practice {
             !self.log || self.place.address().is_some(),
             "--log is for a board with a --port or a --flash-file"
         );
-        let (file, source) = (PolicyFile::read(&self.policy)?, self.python.source(&self.env)?);
+        let file = PolicyFile::read(&self.policy)?;
+        let (source, setup) = self.environment.choose(&self.policy, &file, self.horizon)?;
         self.out.iter().try_for_each(|out| source.check_spares(out))?;
         ensure!(file.learns() || self.log, Error::Frozen);
-        let setup =
-            Setup { arguments: self.env_args.arguments(), horizon: self.horizon, ..Setup::for_policy(&file) };
+        let has_own_horizon = setup.horizon.is_none();
         let simulator = Simulator::open(&source, setup)?;
         file.interface().check_matches(simulator.interface())?;
         let mut world = match source {
-            Source::Builtin(name) if self.horizon.is_none() => World::Beside(builtin(&name)?),
+            Source::Builtin(name) if has_own_horizon => World::Beside(builtin(&name)?),
             _ => World::Host(simulator),
         };
         let episodes = self.episodes.unwrap_or(if self.steps.is_some() { u64::MAX } else { 1000 });

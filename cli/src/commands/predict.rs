@@ -8,14 +8,15 @@ use host_core::{
     predict::{Phase, Phased, Request, Return},
     progress::Progress,
     settings::{AgentKind, Settings},
-    simulator::{Setup, Simulator},
+    simulator::Simulator,
     statistics::Rounded,
     values_file,
 };
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    options::{EnvArgs, Python, probability, set, word},
+    environment::Environment,
+    options::{probability, set, word},
     output::{Bar, StateValues},
     paths::{check_distinct, check_replaces},
 };
@@ -38,9 +39,8 @@ enum Method {
 pub struct Predict {
     /// The policy file, a table or a network.
     policy: PathBuf,
-    /// A built-in task, gym:ID, gym:file.py:ClassName, rust:PROGRAM or a CSV file of transitions.
-    #[arg(long)]
-    env: String,
+    #[command(flatten)]
+    environment: Environment,
     /// td, n-step, monte-carlo, or for a known model phased.
     #[arg(long, value_parser = word::<Method>, default_value = "n-step")]
     method: Method,
@@ -63,10 +63,6 @@ pub struct Predict {
     #[arg(long, requires = "out")]
     overwrite: bool,
     #[command(flatten)]
-    env_args: EnvArgs,
-    #[command(flatten)]
-    python: Python,
-    #[command(flatten)]
     played: PlayedOptions,
     #[command(flatten)]
     phased: PhasedOptions,
@@ -78,7 +74,7 @@ struct PlayedOptions {
     /// How many episodes to learn from [default: 1000].
     #[arg(long, value_parser = value_parser!(u32).range(1..=100_000_000))]
     episodes: Option<u32>,
-    /// Cut episodes off after this many steps [default: the task's time limit].
+    /// Cut episodes off after this many steps [default: the run's, or the task's time limit].
     #[arg(long, value_name = "STEPS")]
     horizon: Option<u32>,
     /// A constant step size [default: one that falls with a state's visits].
@@ -140,17 +136,18 @@ impl Predict {
             "--n-step is for --method n-step or phased"
         );
         self.out.iter().try_for_each(|out| check_replaces(out, self.overwrite))?;
-        let (file, source) = (PolicyFile::read(&self.policy)?, self.python.source(&self.env)?);
+        let file = PolicyFile::read(&self.policy)?;
+        let (source, setup) = self.environment.choose(&self.policy, &file, self.played.horizon)?;
         self.out.iter().try_for_each(|out| source.check_spares(out))?;
         check_distinct(self.out.iter().chain([&self.policy])).context("--out is the policy itself")?;
         let mut settings =
-            Settings { seed: self.seed, horizon: self.played.horizon, ..Settings::preset(AgentKind::Sarsa) };
+            Settings { seed: self.seed, horizon: setup.horizon, ..Settings::preset(AgentKind::Sarsa) };
         settings.gamma = self.gamma.unwrap_or(file.gamma());
         settings.table.number = self.played.number.unwrap_or(NumberType::F32);
         set(&mut settings.table.step_size, self.played.step_size);
         set(&mut settings.table.bins, self.played.bins);
         settings.check()?;
-        let (arguments, mut bar) = (self.env_args.arguments(), Bar::new());
+        let mut bar = Bar::new();
         let finish = |values: Vec<Option<f64>>, label: &dyn Fn(usize) -> String, evidence| {
             self.out.iter().try_for_each(|out| values_file::write(out, &values, label))?;
             Ok(Predicted {
@@ -166,7 +163,7 @@ impl Predict {
             Method::NStep => Return::Steps(self.n_step.unwrap_or(8)),
             Method::MonteCarlo => Return::Whole,
             Method::Phased => {
-                let chain = source.model(arguments)?.under(Some(&file), self.epsilon)?;
+                let chain = source.model(setup.arguments)?.under(Some(&file), self.epsilon)?;
                 let phased = Phased {
                     gamma: settings.gamma,
                     k: self.n_step,
@@ -184,10 +181,7 @@ impl Predict {
                 return finish(values.into_iter().map(Some).collect(), &|state| chain.label(state), evidence);
             }
         };
-        let mut simulator = Simulator::open(
-            &source,
-            Setup { arguments, horizon: settings.horizon, ..Setup::for_policy(&file) },
-        )?;
+        let mut simulator = Simulator::open(&source, setup)?;
         let episodes = self.played.episodes.unwrap_or(1000) as usize;
         let found = Request { file: &file, epsilon: self.epsilon, target, episodes, settings: &settings }
             .run(&mut simulator, &mut bar)?;

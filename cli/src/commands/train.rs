@@ -99,7 +99,7 @@ impl Train {
             Some(run) => {
                 let settings = launch::resumed(run, &source.to_string(), settings)?;
                 eprintln!("resuming at step {}", run.env_steps);
-                Job { source: self.training.export.stored_source(&run.job)?, settings }
+                Job { source: self.training.export.python.stored_source(&run.job)?, settings }
             }
             None => {
                 if !self.overwrite {
@@ -124,7 +124,7 @@ impl Export {
         let _lock = folder.lock()?;
         let mut run = folder.load()?;
         self.export.apply(&mut run.job.settings)?;
-        run.job.source = self.export.stored_source(&run.job)?;
+        run.job.source = self.export.python.stored_source(&run.job)?;
         launch::export(run, folder, &mut Bar::new()).map(Exported::new)
     }
 }

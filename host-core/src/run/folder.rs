@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, File, TryLockError},
-    path::PathBuf,
+    path::{Path, PathBuf},
     time::Instant,
 };
 
@@ -49,6 +49,11 @@ const FILES: [&str; 8] = [
 pub struct RunFolder(pub PathBuf);
 
 impl RunFolder {
+    /// The folder that holds this file, whether or not it has a run.
+    pub fn of_policy(policy: &Path) -> Self {
+        Self(policy.parent().filter(|folder| *folder != "").unwrap_or(Path::new(".")).into())
+    }
+
     /// Makes the folder if it is missing, [locks](Self::lock) it, and clears what a kill left half written.
     pub fn create(&self) -> Result<File> {
         fs::create_dir_all(&self.0)
@@ -137,6 +142,11 @@ impl RunFolder {
 
     fn remove<'n>(&self, names: impl Iterator<Item = &'n str>) -> Result<()> {
         Ok(names.map(|name| self.0.join(name)).filter(|path| path.exists()).try_for_each(fs::remove_file)?)
+    }
+
+    /// Reads the settings alone, which is quick however large the run.
+    pub fn settings(&self) -> Result<Settings> {
+        Settings::layered(None, Some(&self.0.join(SETTINGS_FILE)), None)
     }
 
     /// Reads the stored run.
