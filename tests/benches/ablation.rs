@@ -14,6 +14,7 @@ use rayon::prelude::*;
 
 const TASKS: [&str; 4] = ["cartpole", "acrobot", "mountain-car", "gym:LunarLander-v3"];
 const STEPS: u32 = 100_000;
+const POINTS: u32 = 20;
 const VARIANTS: [(&str, &str); 7] = [
     ("Rainbow", ""),
     ("no double", "double = false"),
@@ -34,6 +35,11 @@ fn mean_greedy_return(trial: &Trial) -> f64 {
     let weighted =
         trial.metrics.iter().zip(starts).map(|(row, start)| row["greedy_return"] * (row["steps"] - start));
     weighted.sum::<f64>() / f64::from(STEPS)
+}
+
+/// That of the evaluation which counts for these `steps`. Each run evaluates at steps of its own.
+fn greedy_return_at(trial: &Trial, steps: f64) -> f64 {
+    trial.metrics.iter().find(|row| row["steps"] >= steps).unwrap()["greedy_return"]
 }
 
 fn main() {
@@ -67,13 +73,13 @@ fn main() {
         let overall = over_tasks(tasks, &mean_greedy_return);
         println!("| {name} | {cells}{:.3} ± {:.3} |", overall.mean(), overall.standard_error());
 
-        let point = |(round, row): (usize, &std::collections::HashMap<String, f64>)| {
-            let scores = over_tasks(tasks, &|trial| trial.metrics[round]["greedy_return"]);
-            [row["steps"], scores.mean(), scores.standard_error()]
+        let point = |steps: u32| {
+            let scores = over_tasks(tasks, &|trial| greedy_return_at(trial, steps.into()));
+            [steps.into(), scores.mean(), scores.standard_error()]
         };
         lines.push(Curve {
             name: name.into(),
-            points: tasks[0][0].metrics.iter().enumerate().map(point).collect(),
+            points: (1..=POINTS).map(|part| point(STEPS * part / POINTS)).collect(),
         });
     }
     fs::write(
