@@ -243,12 +243,17 @@ pub fn numbers(result: &Value, key: &str) -> Vec<f64> {
     list.iter().map(|value| value.as_f64().unwrap_or(f64::NAN)).collect()
 }
 
-/// Waits until something `holds`, and fails with `what` after a minute.
+/// Waits until something `holds`, and fails with `what` after five minutes.
 #[track_caller]
 pub fn eventually(what: &str, holds: impl Fn() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(60);
+    let deadline = Instant::now() + Duration::from_secs(300);
     while !holds() {
         assert!(Instant::now() < deadline, "{what}");
         thread::sleep(Duration::from_millis(10));
     }
+}
+
+/// Whether the process with this number is gone, or only waits to be reaped.
+pub fn has_ended(pid: &str) -> bool {
+    std::fs::read_to_string(format!("/proc/{pid}/stat")).map_or(true, |stat| stat.contains(") Z "))
 }

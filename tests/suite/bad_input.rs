@@ -4,16 +4,13 @@ use std::fs;
 
 use fieldq_tests::{
     networks::{Benchmark, SHAPES},
-    programs::{Desk, eventually, program},
+    programs::{Desk, eventually, has_ended, program},
 };
 
 const AGENTS: [&str; 2] = ["rainbow", "q-learning"];
 
-/// A zombie has ended, and only waits for a container's first process to notice.
 fn assert_ends(pid: &str) {
-    let has_ended =
-        || fs::read_to_string(format!("/proc/{pid}/stat")).map_or(true, |stat| stat.contains(") Z "));
-    eventually(&format!("process {pid} is still running"), has_ended);
+    eventually(&format!("process {pid} is still running"), || has_ended(pid));
 }
 
 fn assert_family_ends(desk: &Desk) {
@@ -73,10 +70,11 @@ fn a_simulator_that_hangs_is_ended_and_says_where_it_was() {
     for agent in AGENTS {
         let desk = Desk::default();
         let mut command = desk.command(&format!("train task:Hangs --agent {agent} --out run"));
-        let output = command.env("FIELDQ_SIMULATOR_TIMEOUT", "5").output().unwrap();
+        // The limit covers the start of Python too, which a busy machine slows.
+        let output = command.env("FIELDQ_SIMULATOR_TIMEOUT", "15").output().unwrap();
         let message = String::from_utf8_lossy(&output.stderr);
         assert!(
-            message.contains("not answered for 5 seconds") && message.contains("in misbehave"),
+            message.contains("not answered for 15 seconds") && message.contains("in misbehave"),
             "{message}"
         );
         assert_family_ends(&desk);

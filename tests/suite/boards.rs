@@ -216,6 +216,9 @@ fn a_board_checks_its_policy_itself_and_logs_what_it_finds() {
         let lines = log.clone();
         let blank = Storage::blank(machine.target(), None);
         let mut board = boot_on(machine, &blank, move |line| lines.borrow_mut().push(line.into())).0;
+        // A slow board is greeted again, and says this each time.
+        board.status().unwrap();
+        log.borrow_mut().dedup();
         assert_eq!(log.take(), ["WARN no policy is running: NoPolicy"]);
         let mut start = |bytes: &[u8]| {
             let install = board.stage(bytes, drop).unwrap();

@@ -8,6 +8,7 @@ use fieldq_tests::{
 };
 use host_core::{
     report::Evidence,
+    run::RunFolder,
     settings::Settings,
     simulator::{Setup, Simulator, Source},
 };
@@ -44,14 +45,16 @@ fn assert_metrics_agree(desk: &Desk, run: &str) {
 #[test]
 fn a_killed_run_resumes_to_the_very_policy_of_one_that_was_not() {
     let desk = Desk::default();
-    fs::write(desk.path("run.toml"), "checkpoint_seconds = 0.05").unwrap();
-    let train = "train gym:CartPole-v1 --config run.toml --steps 16000 --horizon 100 --seed 5 --device cpu";
-    kill_midway(&desk, &format!("{train} --out killed"), "killed");
+    desk.write("always.toml", "checkpoint_seconds = 0");
+    desk.write("seldom.toml", "checkpoint_seconds = 5");
+    let train = "train gym:CartPole-v1 --steps 16000 --horizon 100 --seed 5 --device cpu";
+    kill_midway(&desk, &format!("{train} --config always.toml --out killed"), "killed");
+    assert!(RunFolder(desk.path("killed")).load().unwrap().env_steps < 16_000);
     desk.refuses(&format!("{train} --out killed"), "", &["already holds a run", "--resume"]);
     desk.refuses(&format!("{train} --out killed --resume --gamma 0.5"), "", &["gamma = 0.99", "0.5"]);
     desk.refuses("train acrobot --out killed --resume", "", &["the run is on gym:CartPole-v1"]);
     fs::write(desk.path("killed/.fieldq-unfinished-a1"), "half").unwrap();
-    let output = desk.run("train gym:CartPole-v1 --out killed --resume", "");
+    let output = desk.run("train gym:CartPole-v1 --config seldom.toml --out killed --resume", "");
     assert_eq!(fs::read_dir(desk.path("killed")).unwrap().count(), 6);
     assert!(
         output.status.success() && String::from_utf8(output.stderr).unwrap().contains("resuming at step")

@@ -6,7 +6,7 @@ use std::{
     process::{Command, Stdio},
 };
 
-use fieldq_tests::programs::{Desk, checkout, eventually, number, python};
+use fieldq_tests::programs::{Desk, checkout, eventually, has_ended, number, python};
 use serde_json::Value;
 
 fn read(desk: &Desk, path: &str) -> Vec<u8> {
@@ -75,7 +75,11 @@ fn a_killed_sweep_resumes_to_the_same_policies_and_so_does_one_model_of_many() {
     desk.write("run.toml", "checkpoint_seconds = 0.02");
     let sweep = "sweep cartpole --config run.toml --steps 16000 --horizon 100 --margin 0.2 --vary learning_rate=1e-3,2e-3 --seeds 2";
     let mut child = desk.command(&format!("{sweep} --jobs 1 --out killed")).spawn().unwrap();
-    eventually("no second trial came", || desk.path("killed/learning_rate=0.001/seed-1/run.fqr").exists());
+    for file in ["seed-0/result.json", "seed-1/run.fqr"] {
+        eventually(&format!("no {file} came"), || {
+            desk.path("killed/learning_rate=0.001").join(file).exists()
+        });
+    }
     child.kill().and_then(|()| child.wait()).unwrap();
     let first =
         || desk.path("killed/learning_rate=0.001/seed-0/run.fqr").metadata().unwrap().modified().unwrap();
@@ -133,8 +137,14 @@ fn on_ray_a_sweep_outlives_a_killed_worker_and_gives_the_policies_of_this_machin
     let mut command = desk.command(&format!("{sweep} --ray {} --out there --json", lines.next().unwrap()));
     let child = command.envs(variables).spawn().unwrap();
     eventually("the workers did not both start", || count(&desk, "gate") == 2);
+    let waiting: Vec<String> = fs::read_dir(desk.path("gate"))
+        .unwrap()
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+        .collect();
     writeln!(cluster.stdin.as_mut().unwrap()).unwrap();
     assert_eq!(lines.next().unwrap(), "killed");
+    // A worker may outlive its node for long enough to finish a trial.
+    eventually("the killed node's simulator still runs", || waiting.iter().any(|pid| has_ended(pid)));
     desk.write("gate/go", "");
     let output = child.wait_with_output().unwrap();
     cluster.wait().unwrap();

@@ -132,12 +132,14 @@ impl Clock {
         self.earlier_seconds + self.started.elapsed().as_secs_f64()
     }
 
-    /// Calls `save` with [`Clock::seconds`] if a checkpoint is due.
+    /// Calls `save` with [`Clock::seconds`] if a checkpoint is due. With no interval, one always is.
     pub fn tick(&mut self, save: impl FnOnce(f64) -> Result<()>) -> Result<()> {
         let now = Instant::now();
         if now >= self.next_save {
             save(self.seconds())?;
-            self.next_save = now + self.interval.max(Self::SAVING_PARTS * now.elapsed());
+            if !self.interval.is_zero() {
+                self.next_save = now + self.interval.max(Self::SAVING_PARTS * now.elapsed());
+            }
         }
         Ok(())
     }

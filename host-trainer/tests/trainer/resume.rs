@@ -73,5 +73,6 @@ fn a_simulator_that_ignores_its_seed_starts_its_episodes_again() {
     let mut job = job(5000, 0.5);
     job.settings.checkpoint_seconds = 0.0;
     let stored = interrupt(&mut wayward(), &job, None, 2100);
+    assert!(stored.env_steps < 5000);
     assert_eq!(resume(&mut wayward(), &job, stored).env_steps, 5000);
 }
